@@ -1,0 +1,44 @@
+"""The look of every figure, and its rendering to PDF and PNG."""
+
+import io
+
+import matplotlib
+import matplotlib.figure
+import matplotlib.rcsetup
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from analysis.findings import Figure
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+
+_STYLE = {
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9,
+    "figure.dpi": 160,
+    "font.size": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # Journals refuse the default Type 3 fonts.
+}
+
+
+def plain_label(text: object) -> str:
+    """Users' text as a Matplotlib label, with dollar signs kept from starting a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def render(figure: Figure) -> dict[str, bytes]:
+    """The figure's file contents, by suffix."""
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        sheet = matplotlib.figure.Figure(figsize=figure.size, layout="constrained")
+        canvas = FigureCanvasAgg(sheet)
+        figure.draw(sheet)
+        png, pdf = io.BytesIO(), io.BytesIO()
+        canvas.print_png(png)
+        sheet.set_layout_engine(None)  # The layout is settled; solving it again would double the cost.
+        sheet.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return {"png": png.getvalue(), "pdf": pdf.getvalue()}

@@ -1,0 +1,93 @@
+"""The bytes of stored files: strict JSON, spreadsheet-safe CSV, versioned arrays, and atomic writes."""
+
+import dataclasses
+import io
+import json
+import math
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from analysis.errors import InputError
+
+FORMAT = 1
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the whole new one, wherever the process is stopped."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's own types. NaN and infinity become null."""
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def json_bytes(value: Any) -> bytes:
+    return (json.dumps(plain(value), indent=2, allow_nan=False) + "\n").encode()
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}. Restore the file, or use another folder.") from error
+    _check_format(path, content.get("format") if isinstance(content, dict) else None)
+    return content
+
+
+def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, format=FORMAT, **arrays)
+    return buffer.getvalue()
+
+
+def read_npz(path: Path) -> dict[str, NDArray[Any]]:
+    try:
+        with np.load(path) as stored:
+            arrays = dict(stored)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is damaged ({error}). Delete it, and it will be computed again.") from error
+    _check_format(path, arrays.pop("format", None))
+    return arrays
+
+
+def _check_format(path: Path, version: Any) -> None:
+    if version is None:
+        raise InputError(f"{path} was not written by clln-lab. Move it, or use another folder.")
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version}, but this clln-lab reads format {FORMAT}. Upgrade clln-lab.")
+
+
+def _as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = frame.copy()
+    for column in frame.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = frame[column].map(_as_text)
+    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n").encode()

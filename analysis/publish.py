@@ -1,0 +1,44 @@
+"""Write a study's findings to its folder: the runs, the summary, the figures and the report."""
+
+import base64
+
+import jinja2
+
+from analysis import files
+from analysis.figures import render
+from analysis.findings import Figure, Findings
+from analysis.folder import ResultsFolder
+
+
+def publish(findings: Findings, folder: ResultsFolder) -> None:
+    claims = [
+        {"statement": claim.statement, "requires": claim.requires, "earned": claim.is_earned(findings.gates)}
+        for claim in findings.claims
+    ]
+    summary = {
+        "format": files.FORMAT,
+        "study": folder.config["study"],
+        "frozen": folder.config["frozen"],
+        "tier": findings.tier,
+        "gates": findings.gates,
+        "claims": claims,
+        "results": findings.results,
+    }
+    folder.write("runs.csv", files.csv_bytes(findings.runs))
+    folder.write("summary.json", files.json_bytes(summary))
+
+    images = {}
+    for figure in findings.blocks(Figure):
+        rendered = render(figure)
+        for suffix, content in rendered.items():
+            folder.write(f"figures/{figure.name}.{suffix}", content)
+        images[figure.name] = base64.b64encode(rendered["png"]).decode()
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("analysis", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    templates.filters["kind"] = lambda block: type(block).__name__
+    report = templates.get_template("report.html").render(
+        findings=findings, claims=claims, images=images, config=folder.config
+    )
+    folder.write("report.html", report.encode())

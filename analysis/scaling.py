@@ -1,0 +1,94 @@
+"""Power-law fits of an endpoint against size, and the wording that a comparison of two of them earns."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from analysis.errors import InputError
+from analysis.intervals import Bootstrap, Interval
+
+Finding = Literal["lower", "higher", "unresolved", "no_claim"]
+
+# Slopes closer than this differ by rounding alone.
+_ROUNDING_DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Series:
+    """An endpoint at each size and cluster, shape (sizes, clusters).
+
+    Its mean at each size is floored at zero, and `offset` is added before the logarithm.
+    """
+
+    name: str
+    values: NDArray[np.float64]
+    offset: float = 0.0
+    saturated: bool = False
+
+
+@dataclass(frozen=True)
+class ScalingComparison:
+    """`difference` is slope − reference slope. `relative_change` is None if the reference's interval holds zero."""
+
+    slope: Interval
+    reference_slope: Interval
+    difference: Interval
+    relative_change: float | None
+    finding: Finding
+    lower_bound: bool
+    wording: str
+
+
+def is_saturated(share_at_horizon: ArrayLike, mean_error: ArrayLike) -> bool:
+    """Whether, at some size, over half the runs hit the horizon or the error is above 40%."""
+    return bool(np.any(np.greater(share_at_horizon, 0.5)) or np.any(np.greater(mean_error, 0.4)))
+
+
+def _slopes(sizes: ArrayLike, means: NDArray[np.float64], offset: float) -> NDArray[np.float64]:
+    if len(np.unique(np.asarray(sizes))) < 2:
+        raise InputError(f"A scaling fit needs at least two different sizes, but got {sizes!r}.")
+    centred = np.log(sizes) - np.mean(np.log(sizes))
+    return np.round(centred @ np.log(np.maximum(means, 0) + offset) / (centred @ centred), _ROUNDING_DIGITS) + 0.0
+
+
+def fit_slope(sizes: ArrayLike, series: Series, bootstrap: Bootstrap) -> Interval:
+    """The least-squares slope of log(mean) against log(size)."""
+    return bootstrap.interval(lambda means: _slopes(sizes, means, series.offset), series.values)
+
+
+def compare_scaling(
+    sizes: ArrayLike, series: Series, reference: Series, bootstrap: Bootstrap, quantity: str
+) -> ScalingComparison:
+    """Compare two slopes in pairs, and word the result. `quantity` names what the slope measures."""
+    slope, reference_slope = fit_slope(sizes, series, bootstrap), fit_slope(sizes, reference, bootstrap)
+    difference = bootstrap.interval(
+        lambda ours, theirs: _slopes(sizes, ours, series.offset) - _slopes(sizes, theirs, reference.offset),
+        series.values,
+        reference.values,
+    )
+    relative = difference.estimate / abs(reference_slope.estimate) if reference_slope.excludes_zero else None
+    flatter, steeper = (series, reference) if difference.estimate < 0 else (reference, series)
+
+    finding: Finding
+    lower_bound = False
+    if not difference.excludes_zero:
+        finding = "unresolved"
+        wording = f"No resolved difference in scaling rate between {series.name} and {reference.name} ({quantity})."
+        if saturated := [each.name for each in (series, reference) if each.saturated]:
+            wording += f" Saturation flattens the slope of {' and '.join(saturated)}."
+    elif flatter.saturated:
+        finding = "no_claim"
+        wording = (
+            f"No claim on the {quantity} of {series.name} against {reference.name}: "
+            f"{flatter.name} has the lower slope but is saturated, which flattens it."
+        )
+    else:
+        finding = "lower" if flatter is series else "higher"
+        lower_bound = steeper.saturated
+        amount = f"{abs(difference.estimate):.2f} in slope" if relative is None else f"{abs(relative):.0%}"
+        wording = f"{series.name} has a {finding} {quantity} than {reference.name}, by {amount}."
+        if lower_bound:
+            wording += f" The gap is a lower bound, since {steeper.name} is saturated."
+    return ScalingComparison(slope, reference_slope, difference, relative, finding, lower_bound, wording)

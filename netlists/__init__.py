@@ -1,0 +1,1 @@
+"""Circuits as SPICE decks, and ngspice as a solver."""

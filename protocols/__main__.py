@@ -1,0 +1,13 @@
+"""List the studies."""
+
+import importlib
+import inspect
+import pkgutil
+
+import protocols
+
+print("Run a study with `python -m protocols.NAME`; add --help for its options, or --quick for a short run.\n")
+for module in pkgutil.iter_modules(protocols.__path__):
+    if module.ispkg:
+        summary = inspect.getdoc(importlib.import_module(f"protocols.{module.name}")) or ""
+        print(f"  {module.name:<19}{summary.splitlines()[0]}")

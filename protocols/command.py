@@ -1,0 +1,88 @@
+"""From a command line to a results folder.
+
+A study is a subpackage with three modules: `settings` (a light `StudySettings` subclass, all that `--help` loads),
+`study` (with `run(settings, runner) -> Findings`) and `__main__` (which calls `main`).
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import importlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tyro
+
+import analysis
+import circuits
+from protocols.settings import StudySettings
+
+Settings = TypeVar("Settings", bound=StudySettings)
+
+
+def parse(kind: type[Settings], arguments: Sequence[str] | None = None) -> Settings:
+    """Settings from a command line. `--quick` changes defaults only, so explicit options still count."""
+    options: dict[str, Any] = {"args": arguments, "config": (tyro.conf.FlagCreatePairsOff,)}
+    options["prog"] = f"python -m {kind.__module__.rpartition('.')[0]}"
+    settings = tyro.cli(kind, **options)
+    if settings.quick:
+        settings = tyro.cli(kind, default=dataclasses.replace(settings, quick=False, **kind.QUICK), **options)
+    return settings
+
+
+def results_path(settings: StudySettings) -> Path:
+    """`--out`, or a folder under ./results that only these settings share."""
+    if settings.out is not None:
+        return Path(settings.out)
+    suffix = "" if settings.is_frozen() else "-" + hashlib.sha256(repr(settings.protocol()).encode()).hexdigest()[:6]
+    return Path("results", settings.study + suffix)
+
+
+def run_study(settings: StudySettings) -> analysis.Findings:
+    """Run or resume a study, and write its results folder."""
+    # Imported here so that `--help` and refused settings answer at once.
+    from threadpoolctl import threadpool_limits
+
+    from protocols import provenance
+    from protocols.executors import open_executor
+    from protocols.runner import Runner
+
+    identity = {
+        "study": settings.study,
+        "settings": settings.protocol(),
+        "source": provenance.source_fingerprint(),
+        "versions": provenance.versions(),
+    }
+    notes = {"frozen": settings.is_frozen(), "threads": settings.workers, "scheduler": settings.scheduler}
+    with analysis.ResultsFolder(results_path(settings), identity, notes) as folder:
+        study = importlib.import_module(f"protocols.{settings.study}.study")
+        # Units are the parallel work; BLAS threads would fight them and make rounding depend on the core count.
+        with threadpool_limits(1), open_executor(settings) as executor:
+            findings = study.run(settings, Runner(folder, executor))
+        analysis.publish(findings, folder)
+    return findings
+
+
+@contextmanager
+def exit_status() -> Iterator[None]:
+    """Turn bad input into one message and status 2, and Ctrl-C into a prompt exit."""
+    try:
+        yield
+    except (analysis.InputError, circuits.InputError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    except KeyboardInterrupt:
+        print("Interrupted. Finished work is stored, and the same command resumes.", file=sys.stderr, flush=True)
+        os._exit(130)  # A normal exit would wait for the running units, whose results have nowhere to go.
+
+
+def main(kind: type[StudySettings], arguments: Sequence[str] | None = None) -> None:
+    with exit_status():
+        settings = parse(kind, arguments)
+        analysis.print_findings(run_study(settings))
+        print(f"Report: {results_path(settings) / 'report.html'}")
