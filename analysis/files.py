@@ -64,19 +64,21 @@ def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
     return buffer.getvalue()
 
 
-def read_npz(path: Path) -> dict[str, NDArray[Any]]:
+def read_npz(path: Path, remedy: str | None = None) -> dict[str, NDArray[Any]]:
+    """`remedy` is the advice for an unusable file that is the user's own, and cannot be computed again."""
     try:
         with np.load(path) as stored:
             arrays = dict(stored)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged ({error}). Delete it, and it will be computed again.") from error
-    _check_format(path, arrays.pop("format", None))
+        advice = remedy or "Delete it, and it will be computed again."
+        raise InputError(f"{path} is damaged ({error}). {advice}") from error
+    _check_format(path, arrays.pop("format", None), remedy)
     return arrays
 
 
-def _check_format(path: Path, version: Any) -> None:
+def _check_format(path: Path, version: Any, remedy: str | None = None) -> None:
     if version is None:
-        raise InputError(f"{path} was not written by clln-lab. Move it, or use another folder.")
+        raise InputError(f"{path} was not written by clln-lab. {remedy or 'Move it, or use another folder.'}")
     if version != FORMAT:
         raise InputError(f"{path} has format {version}, but this clln-lab reads format {FORMAT}. Upgrade clln-lab.")
 
