@@ -1,0 +1,5 @@
+from protocols.boolean_automaton.settings import Settings
+from protocols.command import main
+
+if __name__ == "__main__":
+    main(Settings)

@@ -1,0 +1,52 @@
+"""Weights on disk: our versioned .npz, and the published headerless layout."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis import InputError, files
+from protocols.boolean_automaton.network import Network, shapes
+from protocols.boolean_automaton.text import read_start
+
+_SIZES = [math.prod(shape) for shape in shapes().values()]
+_PUBLISHED_BYTES = 4 * sum(_SIZES)
+_ZIP_SIGNATURE = b"PK\x03\x04"
+# Far above any trained weight, and far below what other bytes give when they are read as floats.
+_LARGEST_WEIGHT = 1e6
+_REMEDY = "Give --checkpoint a file from the checkpoints folder of an earlier run."
+
+
+def checkpoint_bytes(network: Network) -> bytes:
+    return files.npz_bytes(network.arrays())
+
+
+def read_checkpoint(path: Path) -> Network:
+    """The weights in one of our checkpoints, or in a file of the published layout."""
+    content = read_start(path, _PUBLISHED_BYTES + 1)
+    if content.startswith(_ZIP_SIGNATURE):
+        arrays = files.read_npz(Path(path), remedy=_REMEDY)
+    else:
+        arrays = _split_published(path, content)
+    for name, shape in shapes().items():
+        if name not in arrays or arrays[name].shape != shape or arrays[name].dtype.kind != "f":
+            raise InputError(f"{path} has no float array {name!r} of shape {shape}. {_REMEDY}")
+        if not (abs(arrays[name]) <= _LARGEST_WEIGHT).all():
+            raise InputError(
+                f"{name} in {path} holds NaN or values beyond ±{_LARGEST_WEIGHT:g}. "
+                "Check that the file holds little-endian float32 weights."
+            )
+    return Network.from_arrays(arrays)
+
+
+def _split_published(path: Path, content: bytes) -> dict[str, NDArray[Any]]:
+    if len(content) != _PUBLISHED_BYTES:
+        size = f"only {len(content):,}" if len(content) < _PUBLISHED_BYTES else "more"
+        raise InputError(
+            f"{path} is not an .npz checkpoint, and the published layout takes {_PUBLISHED_BYTES:,} bytes where this "
+            f"file has {size}. Give --checkpoint one or the other."
+        )
+    parts = np.split(np.frombuffer(content, "<f4"), np.cumsum(_SIZES)[:-1])
+    return {name: part.reshape(shape) for (name, shape), part in zip(shapes().items(), parts, strict=True)}

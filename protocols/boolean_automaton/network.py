@@ -1,0 +1,129 @@
+"""The network: z = bh + Wx[:, x] + Wh·h, h = tanh z, and a softmax of by + Wy·h over the next byte."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_softmax
+
+from analysis import InputError
+from numba_kernels.boolean_automaton.readout import readout_losses
+from numba_kernels.boolean_automaton.recurrence import TANH, recur
+from numba_kernels.lanes import aligned_copy, aligned_zeros
+from protocols.boolean_automaton.text import BYTES, Text, as_text
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+
+UNITS = 128
+BLOCK_ROWS = 32
+_HIGHEST_LOSS = -np.log2(1e-30)
+
+
+def shapes(units: int = UNITS) -> dict[str, tuple[int, ...]]:
+    """The arrays in the order of the published layout. Rows are destinations."""
+    return {"wx": (units, BYTES), "wh": (units, units), "bh": (units,), "wy": (BYTES, units), "by": (BYTES,)}
+
+
+def signs(values: Floats) -> Floats:
+    return np.where(values >= 0, np.float32(1), np.float32(-1))
+
+
+def divergence(log_reference: Floats, log_other: Floats) -> Floats:
+    """KL divergence in bits along the last axis, from natural-log probabilities."""
+    return (np.exp(log_reference) * (log_reference - log_other)).sum(axis=-1) / np.log(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Float32 weights, of the `shapes` for any multiple of 16 units. Changes return copies."""
+
+    wx: Floats
+    wh: Floats
+    bh: Floats
+    wy: Floats
+    by: Floats
+
+    def __post_init__(self) -> None:
+        found = {name: np.shape(array) for name, array in self.arrays().items()}
+        if found != shapes(self.units) or self.units % 16:
+            raise InputError(f"A network needs shapes like {shapes()}, for a multiple of 16 units, but got {found}.")
+        for name, array in self.arrays().items():
+            # Column-major, so that the transposes which the kernels take cost nothing.
+            transposed = np.asarray(array, np.float32).T
+            object.__setattr__(self, name, aligned_copy(transposed).T)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        return cls(**{name: arrays[name] for name in shapes()})
+
+    @classmethod
+    def initial(cls, rng: np.random.Generator, units: int = UNITS) -> Self:
+        """Matrices uniform on ±1/256, and zero biases."""
+        sizes = shapes(units).items()
+        return cls(*(rng.uniform(-1, 1, shape) / 256 if len(shape) == 2 else np.zeros(shape) for _, shape in sizes))
+
+    @property
+    def units(self) -> int:
+        return np.size(self.bh)
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in shapes()}
+
+    def replace(self, **arrays: Any) -> Self:
+        return dataclasses.replace(self, **arrays)
+
+    def scrambled(self, rng: np.random.Generator) -> Self:
+        """A control with the same weight sizes that has learned nothing: each weight moves to a random unit."""
+        unit_axes = {"wx": 0, "wh": None, "bh": 0, "wy": 1}
+        moved = {name: rng.permuted(getattr(self, name).copy(), axis=axis) for name, axis in unit_axes.items()}
+        return self.replace(**moved)
+
+    def run(self, text: Text, activation: int = TANH, start: ArrayLike = 0.0) -> "Trace":
+        """Read `text` from the state `start`."""
+        text = as_text(text)
+        drives, states = (aligned_zeros((len(text) + extra, self.units), np.float32) for extra in (0, 1))
+        states[0] = start
+        recur(text, self.wx.T, self.wh.T, self.bh, activation, drives, states)
+        return Trace(self, text, drives, states[1:], states[:-1])
+
+    def losses(self, states: Floats, targets: Text) -> Floats:
+        """The cost in bits of each target, predicted from the state in the same row. Spare states are ignored."""
+        targets, states = as_text(targets), np.require(states, np.float32, ["C", "W"])
+        if states.shape[1:] != (self.units,) or len(states) < len(targets):
+            raise InputError(f"Expected {len(targets)} states of {self.units} units, but got shape {states.shape}.")
+        nats = np.empty(len(targets))
+        readout_losses(states, targets, self.wy.T, self.by, aligned_zeros((BLOCK_ROWS, BYTES), np.float32), nats)
+        return np.minimum(nats / np.log(2), _HIGHEST_LOSS)
+
+    def log_chances(self, states: Floats) -> Floats:
+        """Natural-log probabilities of the next byte, in the precision of `states`."""
+        return log_softmax(states @ self.wy.T + self.by, axis=-1)
+
+    def step(self, states: Floats, symbols: ArrayLike) -> Floats:
+        """The next drives of many states at once."""
+        return self.bh + self.wx.T[np.asarray(symbols)] + states @ self.wh.T
+
+    def bpc(self, text: Text) -> float:
+        """Bits per character over the predictions of `text[1:]`."""
+        return self.run(text).bpc()
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One reading of a text. Row t holds the drive z_t, the state h_t and the state before, h_{t−1}."""
+
+    network: Network
+    text: Text
+    drives: Floats
+    states: Floats
+    previous: Floats
+
+    def losses(self) -> Floats:
+        return self.network.losses(self.states, self.text[1:])
+
+    def bpc(self, **readout: Any) -> float:
+        """Bits per character, with `wy` or `by` replaced if given."""
+        return float(self.network.replace(**readout).losses(self.states, self.text[1:]).mean())

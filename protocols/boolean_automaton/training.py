@@ -1,0 +1,107 @@
+"""Training: one clipped update for each chunk of 50 predictions, on a cosine schedule."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from analysis import InputError
+from numba_kernels.boolean_automaton.training import Parameters, Workspace, train_epoch
+from numba_kernels.lanes import aligned_zeros
+from protocols.boolean_automaton.network import Floats, Network, shapes
+from protocols.boolean_automaton.settings import Optimiser
+from protocols.boolean_automaton.text import BYTES, Text, as_text
+
+CHUNK = 50
+CLIP = 5.0
+_LOWEST_RATE = 1e-4
+_LEAST_IMPROVEMENT = 1e-4
+_HIGHEST_REPORTED_LOSS = -math.log(1e-8)
+# Early stopping gives up after this many epochs without a better validation score.
+_PATIENCE = 200
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`rate` is where the cosine schedule starts."""
+
+    optimiser: Optimiser = "sgd"
+    epochs: int = 4000
+    rate: float = 0.01
+
+    def __post_init__(self) -> None:
+        if self.optimiser not in get_args(Optimiser) or self.epochs < 1 or not 0 < self.rate <= 1:
+            raise InputError(f"{self} needs 'sgd' or 'adam', at least one epoch, and a rate above 0 and at most 1.")
+
+    def rates(self) -> Floats:
+        cosine = (1 + np.cos(np.pi * np.arange(1, self.epochs + 1) / self.epochs)) / 2
+        return np.maximum(min(_LOWEST_RATE, self.rate), self.rate * cosine)
+
+
+def pack(network: Network, dtype: DTypeLike = np.float32) -> Parameters:
+    """A copy of the weights in the kernels' layout."""
+    arrays = [array.T for array in network.arrays().values()]
+    ends = np.cumsum([array.size for array in arrays])
+    flat = aligned_zeros(int(ends[-1]), dtype)
+    np.concatenate([array.ravel() for array in arrays], out=flat)
+    parts = np.split(flat, ends[:-1])
+    return Parameters(flat, *(part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)))
+
+
+def unpack(weights: Parameters) -> Network:
+    return Network(*(array.T for array in weights[1:]))
+
+
+def workspace(units: int, dtype: DTypeLike = np.float32) -> Workspace:
+    sizes = (CHUNK + 1, units), (CHUNK, units), (CHUNK, BYTES), shapes(units)["wh"]
+    return Workspace(*(aligned_zeros(size, dtype) for size in sizes))
+
+
+def epochs(
+    start: Network, text: Text, recipe: Recipe, mask: Network | None = None
+) -> Iterator[tuple[Parameters, float]]:
+    """After each epoch, the weights (which the next overwrites) and the running bpc. `mask` is 0 at absent weights."""
+    text = as_text(text)
+    if len(text) < 2:
+        raise InputError(f"Training needs a text of at least two bytes, but got {len(text)}.")
+    weights, gradient, work = pack(start), pack(start), workspace(start.units)
+    kept = np.zeros(0, np.float32)
+    if mask is not None:
+        kept = pack(mask).flat
+        weights.flat[:] *= kept
+    moments = aligned_zeros((2 if recipe.optimiser == "adam" else 0, len(weights.flat)), np.float32)
+    losses, updates = np.empty(len(text) - 1), 0
+    for rate in recipe.rates():
+        updates = train_epoch(text, weights, gradient, work, kept, moments, updates, rate, CLIP, losses)
+        bpc = float(np.minimum(losses, _HIGHEST_REPORTED_LOSS).mean()) / math.log(2)
+        if not math.isfinite(bpc):
+            raise InputError(f"Training overflowed at a learning rate of {recipe.rate}. Choose a lower rate.")
+        yield weights, bpc
+
+
+def train(start: Network, text: Text, recipe: Recipe, mask: Network | None = None) -> tuple[Network, Floats]:
+    """The end-of-epoch weights with the lowest running loss, and that loss for every epoch in bits per character."""
+    best, lowest, curve = pack(start), math.inf, []
+    for weights, bpc in epochs(start, text, recipe, mask):
+        curve.append(bpc)
+        if bpc < lowest - _LEAST_IMPROVEMENT:
+            best.flat[:], lowest = weights.flat, bpc
+    return unpack(best), np.array(curve)
+
+
+def train_with_early_stop(start: Network, text: Text, recipe: Recipe) -> tuple[Network, int]:
+    """Choose the number of epochs on the last quarter of `text`, then train that long on all of it."""
+    cut = 3 * len(text) // 4
+    lowest, chosen = math.inf, 0
+    for epoch, (weights, _) in enumerate(epochs(start, text[:cut], recipe)):
+        score = unpack(weights).run(text).losses()[cut - 1 :].mean()
+        if score < lowest:
+            lowest, chosen = score, epoch
+        elif epoch - chosen >= _PATIENCE:
+            break
+    weights, _ = next(itertools.islice(epochs(start, text, recipe), chosen, None))
+    return unpack(weights), chosen + 1
