@@ -27,6 +27,20 @@ def polynomial(x: Vector, coefficients: tuple[float, ...]) -> Vector:
     return fma(odd, x, even)
 
 
+@inline
+def _quartic(x: Vector, coefficients: tuple[float, ...]) -> Vector:
+    """With a constant term of 1."""
+    return fma(fma(fma(fma(x, coefficients[0], coefficients[1]), x, coefficients[2]), x, coefficients[3]), x, 1.0)
+
+
+def _rational_tanh(x: Vector) -> Vector:
+    """For float32, in two thirds of the time of the route through exp: x·P(x²)/Q(x²), a minimax fit on 0…8.5."""
+    # The first float32 at which the quotient reaches 1, so that it saturates exactly and never overshoots.
+    x = minimum(maximum(x, -8.113227), 8.113227)
+    numerator = _quartic(x * x, (1.4333027e-08, 2.1299387e-05, 0.0035370786, 0.1341586))
+    return x * numerator / _quartic(x * x, (8.1718895e-07, 0.00033537726, 0.026034491, 0.46749187))
+
+
 def _in_precision(bits: int) -> dict[str, Callable[[Vector], Vector]]:
     limits = np.finfo(f"float{bits}")
     fraction_bits, bias, smallest = limits.nmant, limits.maxexp - 1, float(limits.smallest_normal)
@@ -74,7 +88,7 @@ def _in_precision(bits: int) -> dict[str, Callable[[Vector], Vector]]:
         result = fma(exponent, _LN2_HIGH, fma(exponent, _LN2_LOW, near_one))
         return where(x > 0.0, where(x < math.inf, result, x), where(x == 0.0, -math.inf, math.nan))
 
-    return {"exp": exp, "log": log, "tanh": tanh}
+    return {"exp": exp, "log": log, "tanh": tanh if bits == 64 else _rational_tanh}
 
 
 _BY_PRECISION = {bits: _in_precision(bits) for bits in (32, 64)}
