@@ -19,4 +19,6 @@ from .scaling import Series as Series
 from .scaling import compare_scaling as compare_scaling
 from .scaling import fit_slope as fit_slope
 from .scaling import is_saturated as is_saturated
+from .seal import Seal as Seal
+from .seal import Selection as Selection
 from .terminal import print_findings as print_findings
