@@ -1,0 +1,114 @@
+"""A receiver that can be loaded from a results folder and run on any histories."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis import InputError, Seal
+from numba_kernels.learned_gates.forward import run_all
+from numba_kernels.learned_gates.layout import (
+    BRANCHES,
+    ERROR_PRICE,
+    GAIN,
+    NOISE,
+    QUESTIONS,
+    READS,
+    Array,
+    Episodes,
+    Weights,
+    Wiring,
+    empty_record,
+    new_tape,
+    zero_weights,
+)
+from protocols.learned_gates.data import random_logits
+from protocols.learned_gates.histories import checked_rows, memory_states
+from protocols.learned_gates.models import ABLATIONS, MODELS, WIRINGS, named_parameters, run_name
+
+
+@dataclass(frozen=True)
+class Readout:
+    """One row a trajectory. `readings` and `replies` start with the opening read, so they have nine columns."""
+
+    states: Array  # (n, 12), before the reads
+    gates: Array  # (n, 8, 12)
+    thresholds: Array  # (n, 8)
+    readings: Array
+    replies: Array
+    estimates: Array  # (n, 12), of `states`
+    memory: Array  # (n, 12), after the reads
+    errors: Array  # (n,), the mean squared error of the answers
+    displacements: Array  # (n,), the squared distance that the reads moved the memory
+    losses: Array  # (n,)
+
+    def ask(self, questions: ArrayLike) -> Array:
+        """Each estimate's answer to a question of 12 branch weights, or to each row of several."""
+        answers = self.estimates @ checked_rows("questions", questions, BRANCHES).T
+        return answers[:, 0] if np.ndim(questions) == 1 else answers
+
+
+@dataclass(frozen=True)
+class Receiver:
+    weights: Weights
+    wiring: Wiring
+
+    @classmethod
+    def load(cls, folder: str | Path, model: str = "adaptive", seed: int | None = None) -> Self:
+        """A trained receiver from a results folder's seal; by default that of the first initialisation."""
+        return cls.from_seal(Seal.read(Path(folder)), model, seed)
+
+    @classmethod
+    def from_seal(cls, seal: Seal, model: str, seed: int | None = None) -> Self:
+        if model not in MODELS:
+            raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}.")
+        name = run_name(model, seal.protocol.get("seed", 0) if seed is None else seed)
+        if name not in seal.runs:
+            others = [other for other in seal.runs if other.startswith(f"{model}-")] or list(seal.runs)
+            raise InputError(f"{seal.path} has no run {name}. It holds {', '.join(others)}.")
+        weights = zero_weights()
+        for key, values in named_parameters(weights).items():
+            values[:] = seal.runs[name].weights[key]
+        return cls(weights, WIRINGS[model])
+
+    def ablated(self, ablation: str) -> Self:
+        """This receiver with its memory "erased" beforehand, or with every read through the "common_sum" gate."""
+        if ablation not in ABLATIONS:
+            raise InputError(f"There is no ablation {ablation!r}. Choose from {', '.join(ABLATIONS)}.")
+        return replace(self, wiring=self.wiring._replace(**ABLATIONS[ablation]))  # type: ignore[arg-type]
+
+    def run(self, histories: ArrayLike, *, seed: int = 0) -> Readout:
+        """Read the memory that each history of 32 steps leaves. `seed` draws the noise."""
+        return self.read(memory_states(histories), seed=seed)
+
+    def read(self, states: ArrayLike, *, seed: int = 0) -> Readout:
+        """Read memories of 12 values as they are. Errors are the mean over the branches."""
+        rows, random = checked_rows("states", states, BRANCHES), np.random.default_rng(seed)
+        noise = NOISE * random.standard_normal((len(rows), READS + 1))
+        logits = random_logits(random, len(rows) if self.wiring.is_random else 0)
+        # With no questions asked, the kernel's loss lacks only its error term.
+        readout = self.play(Episodes(rows, np.zeros((1, QUESTIONS, BRANCHES)), noise, logits))
+        errors = np.mean((readout.estimates - rows) ** 2, axis=1)
+        return replace(readout, errors=errors, losses=readout.losses + ERROR_PRICE * errors)
+
+    def play(self, episodes: Episodes) -> Readout:
+        """Run one of the study's own data sets."""
+        trajectories, reads = len(episodes.noise), len(self.weights.schedule)
+        if self.wiring.is_random and len(episodes.random_logits) != trajectories:
+            raise InputError("The random model needs episodes that were drawn with random commands.")
+        record = empty_record(trajectories, reads)
+        run_all(self.weights, self.wiring, episodes, new_tape(reads), record)
+        states = np.repeat(episodes.states, trajectories // len(episodes.states), axis=0)
+        gates, thresholds = record.commands[..., :-1], record.commands[..., -1] / GAIN
+        return Readout(
+            states,
+            gates,
+            thresholds,
+            record.readings,
+            record.replies,
+            record.estimates,
+            record.memory,
+            *record.scores.T,
+        )
