@@ -80,9 +80,30 @@ def _tile(
 
 
 @inline
+def _four_rows(left: Matrix, top: int, inner: int) -> Four:
+    return left[top, inner], left[top + 1, inner], left[top + 2, inner], left[top + 3, inner]
+
+
+@inline
+def _tall_tile(left: Matrix, row: int, right: Vectors, out: Vectors, stride: int, add: bool) -> None:
+    """Eight rows of one vector, since four sums alone would wait on each other's latency."""
+    zero, top = splat(left.dtype.type(0)), max(row, 0)
+    upper = lower = (zero, zero, zero, zero)
+    if add:
+        upper, lower = _load(out, 4, stride), _load(out + 4 * stride, 4, stride)
+    for inner in range(left.shape[1]):
+        upper = _add_scaled(upper, right[inner * stride], _four_rows(left, top, inner))
+        lower = _add_scaled(lower, right[inner * stride], _four_rows(left, top + 4, inner))
+    for offset in range(4):
+        out[offset * stride], out[(offset + 4) * stride] = upper[offset], lower[offset]
+
+
+@inline
 def _panel(left: Matrix, right: Vectors, out: Vectors, stride: int, width: int, add: bool) -> None:
-    tiled = left.shape[0] & ~3
-    for row in range(0, tiled, 4):
+    tall, tiled = left.shape[0] & ~7 if width == 1 else 0, left.shape[0] & ~3
+    for row in range(0, tall, 8):
+        _tall_tile(left, row, right, out + row * stride, stride, add)
+    for row in range(tall, tiled, 4):
         _tile(left, row, right, out + row * stride, stride, 4, width, add)
     for row in range(tiled, left.shape[0]):
         _tile(left, row, right, out + row * stride, stride, 1, width, add)
