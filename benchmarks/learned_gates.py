@@ -10,7 +10,7 @@ from benchmarks.timing import Result, best_times, show
 from protocols.learned_gates import MODELS, Receiver, memory_states
 from protocols.learned_gates.data import DataSet, training_batch
 from protocols.learned_gates.models import WIRINGS, initial_weights, named_parameters
-from protocols.learned_gates.training import GROUPS, Trainer
+from protocols.learned_gates.training import GROUPS, Trainer, trainers_for
 from tests.learned_gates import reference
 
 SEED = 20261012
@@ -37,7 +37,7 @@ def read_histories(count: int) -> Result:
         drawn = episodes._replace(states=memory_states(histories), noise=noise)
         reference.forward(named_parameters(receiver.weights), "adaptive", drawn)
 
-    return Result(f"Receiver.run, {count:,} histories", *best_times(partial(receiver.run, histories), plain), BASELINE)
+    return Result(f"Receiver.run, batch of {count:,}", *best_times(partial(receiver.run, histories), plain), BASELINE)
 
 
 def measure() -> Iterator[Result]:
@@ -46,7 +46,7 @@ def measure() -> Iterator[Result]:
         steps = (partial(trainer.step, batch) for trainer in (Trainer(model, SEED), plain_trainer(model)))
         yield Result(f"Receiver update, {model}", *best_times(*steps, rounds=40), BASELINE, 6)
 
-    ours = [{model: Trainer(model, SEED) for model in models} for models in GROUPS]
+    ours = [dict(zip(models, trainers_for(models, SEED), strict=True)) for models in GROUPS]
     plain = [{model: plain_trainer(model) for model in MODELS}]
     times = best_times(partial(draw_and_update, ours), partial(draw_and_update, plain), rounds=20)
     yield Result("Drawing a batch and updating all eight receivers", *times, BASELINE, 6)

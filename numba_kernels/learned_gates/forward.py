@@ -44,9 +44,9 @@ def _gather(source: Array, start: int, trajectories: int, target: Array) -> None
 
 
 @subroutine
-def _squash(logits: Array, command: Array) -> None:
-    """A positive gate of unit length, and a bounded threshold."""
-    for column in range(ROW):
+def _squash(logits: Array, command: Array, columns: int) -> None:
+    """A positive gate of unit length and a bounded threshold, in the first `columns` vectors of each row."""
+    for column in range(columns):
         source, target = vectors(logits) + column, vectors(command) + column
         largest, squares = source[0], splat(0.0)
         for branch in range(1, BRANCHES):
@@ -72,18 +72,23 @@ def _layer(matrix: Array, inputs: Array, hidden: Array) -> None:
 @subroutine
 def _command(head: Array, schedule: Array, wiring: Wiring, inputs: Array, logits: Array, applied_logits: Array) -> None:
     """Write the context command and the applied one into `inputs`. Random logits are already in place."""
-    context, applied = vectors(logits), vectors(applied_logits)
-    for index in range(COMMAND * ROW):
-        context[index] = schedule[index // ROW]
-    multiply_add(head.T, inputs[:HIDDEN], logits)
     for row in range(COMMAND):
         source = wiring.gate if row < BRANCHES else wiring.threshold
         if source != RANDOM:
-            constant = splat(schedule[row] if source == SCHEDULE else 0.0)
-            for index in range(row * ROW, (row + 1) * ROW):
-                applied[index] = context[index] if source == CONTEXT else constant
-    _squash(logits, inputs[PROPOSED:])
-    _squash(applied_logits, inputs[APPLIED:])
+            vectors(applied_logits[row])[0] = schedule[row] if source == SCHEDULE else 0.0
+        for column in range(ROW):
+            vectors(logits[row])[column] = schedule[row]
+    multiply_add(head.T, inputs[:HIDDEN], logits)
+    _squash(logits, inputs[PROPOSED:], ROW)
+    # A scheduled or zero command is the same on every trajectory, so one vector of it is enough.
+    _squash(applied_logits, inputs[APPLIED:], ROW if RANDOM in (wiring.gate, wiring.threshold) else 1)
+    for row in range(COMMAND):
+        source = wiring.gate if row < BRANCHES else wiring.threshold
+        context, applied = vectors(inputs[PROPOSED + row]), vectors(inputs[APPLIED + row])
+        if source != RANDOM:
+            constant = applied[0]
+            for column in range(ROW):
+                applied[column] = context[column] if source == CONTEXT else constant
 
 
 @inline

@@ -4,6 +4,9 @@ Trajectories are worked on `BLOCK` at a time. Working arrays have one row a quan
 every layer of the receiver is one small matrix product.
 """
 
+import itertools
+import math
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,7 +22,7 @@ NOISE, BACK_ACTION, THRESHOLD_LIMIT = 0.03, 0.25, 0.15
 GAIN = 10.0
 ERROR_PRICE, DISPLACEMENT_PRICE, READ_PRICE = 100.0, 10.0, 0.001
 
-BLOCK = 64
+BLOCK = 96
 ROW = BLOCK // LANES  # Vectors in a row of a working array.
 
 # A command is a gate for each branch, then a threshold.
@@ -59,11 +62,16 @@ class Weights(NamedTuple):
     decoder: Array
 
 
+def _packed_zeros(shapes: Sequence[tuple[int, ...]]) -> list[Array]:
+    """One aligned array, followed by consecutive views of it in these shapes."""
+    starts = [0, *itertools.accumulate(map(math.prod, shapes))]
+    flat = aligned_zeros(starts[-1])
+    return [flat, *(flat[starts[index] : starts[index + 1]].reshape(shape) for index, shape in enumerate(shapes))]
+
+
 def zero_weights(reads: int = READS) -> Weights:
     shapes = [(2, HIDDEN), (INPUTS, HIDDEN), (HIDDEN, COMMAND), (reads, COMMAND), (HIDDEN + 1, BRANCHES)]
-    ends = np.cumsum([rows * columns for rows, columns in shapes])
-    flat = aligned_zeros(ends[-1])
-    return Weights(flat, *(part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes, strict=True)))
+    return Weights(*_packed_zeros(shapes))
 
 
 class Episodes(NamedTuple):
@@ -123,7 +131,7 @@ def new_tape(reads: int = READS) -> Tape:
         "error_slopes": (BRANCHES,),
         "scores": (3,),
     }
-    tape = Tape(**{name: aligned_zeros((*shape, BLOCK)) for name, shape in rows.items()})
+    tape = Tape(*_packed_zeros([(*rows[name], BLOCK) for name in Tape._fields])[1:])
     tape.opening[1] = tape.inputs[:, ONE] = 1
     return tape
 

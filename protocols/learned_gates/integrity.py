@@ -60,7 +60,7 @@ def check_runs(receivers: Mapping[str, Receiver], seal: Seal) -> list[Verdict]:
 
 def check_resources(receivers: Mapping[str, Receiver]) -> Verdict:
     counts = {
-        ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in resources(receiver.weights).items())
+        ", ".join(f"{name} {count}" for name, count in resources(receiver.weights).items())
         for receiver in receivers.values()
     }
     return _RESOURCES.judge(len(counts) == 1, " against ".join(sorted(counts)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from analysis import Selection
-from numba_kernels.learned_gates.layout import Episodes, new_slopes, new_tape, zero_weights
+from numba_kernels.learned_gates.layout import Episodes, Slopes, Tape, new_slopes, new_tape, zero_weights
 from numba_kernels.learned_gates.reverse import update
 from protocols.learned_gates.data import VALIDATION, training_batch
 from protocols.learned_gates.models import MODELS, WIRINGS, initial_weights, named_parameters, run_name
@@ -18,20 +18,25 @@ from protocols.runner import Runner, Unit
 
 RATE = 0.003
 VALIDATION_PERIOD = 100
-# Models of one initialisation see the same batches. Those in a group share the cost of drawing them.
-GROUPS = (MODELS[:4], MODELS[4:])
+# Models of one initialisation see the same batches. Those in a group share the cost of drawing them, and the
+# second group is smaller because it also draws random commands.
+GROUPS = (MODELS[:5], MODELS[5:])
+
+
+def _new_scratch() -> tuple[Tape, Slopes]:
+    return new_tape(), new_slopes()
 
 
 class Trainer:
     """One run: its receiver, its optimiser and the best weights so far."""
 
-    def __init__(self, model: str, seed: int) -> None:
+    def __init__(self, model: str, seed: int, scratch: tuple[Tape, Slopes] | None = None) -> None:
         self.name = run_name(model, seed)
         self.receiver = Receiver(initial_weights(seed), WIRINGS[model])
         self.gradient = zero_weights()
         self.updates = 0
         self.trace: list[float] = []
-        self._workspace = (new_tape(), new_slopes(), self.gradient, np.zeros((2, len(self.gradient.flat))))
+        self._workspace = (*(scratch or _new_scratch()), self.gradient, np.zeros((2, len(self.gradient.flat))))
 
     def step(self, batch: Episodes) -> None:
         self.updates += 1
@@ -50,9 +55,15 @@ class Trainer:
             raise FloatingPointError(f"The {quantity} of {self.name} is {value} at update {self.updates}.")
 
 
+def trainers_for(models: Sequence[str], seed: int) -> list[Trainer]:
+    """Trainers that take turns on one tape, which then stays in the processor's cache."""
+    scratch = _new_scratch()
+    return [Trainer(model, seed, scratch) for model in models]
+
+
 def train(models: Sequence[str], seed: int, updates: int) -> dict[str, Any]:
     """The validated steps, and each model's trace, selected step and packed weights."""
-    trainers, steps = [Trainer(model, seed) for model in models], []
+    trainers, steps = trainers_for(models, seed), []
     random_commands = any(WIRINGS[model].is_random for model in models)
     validation = VALIDATION.episodes(random_commands=random_commands)
     for step in range(updates + 1):
