@@ -1,0 +1,1 @@
+"""Training and replay of a library of permutation-equivariant operators."""

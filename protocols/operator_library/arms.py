@@ -1,0 +1,121 @@
+"""One arm of the study on one seed: draw a world, train without labels, decompose, score."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from analysis import InputError
+from protocols.operator_library import nuisance, scoring
+from protocols.operator_library.episodes import Episodes, Indices
+from protocols.operator_library.library import Decomposition, Library
+from protocols.operator_library.limits import MAX_VALUES, count_compounds
+from protocols.operator_library.streams import Streams
+from protocols.operator_library.training import UPDATES, Objective, assign, initial_library, train
+from protocols.operator_library.world import COUPLING, ENTITIES, FRAMES, GAIN, TEST_PER_CELL, TRAIN_PER_CELL, World
+
+MAIN = "learned"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """`heads` is 0 on clean states. Otherwise episodes share that many rotations, unless `fresh_rotations`."""
+
+    name: str
+    label: str
+    primitives: int = 4
+    entities: tuple[int, ...] = ENTITIES
+    dimensions: int = 16
+    depth: int = 2
+    updates: int = UPDATES
+    gain: float = GAIN
+    balanced: bool = True
+    heads: int = 0
+    fresh_rotations: bool = False
+
+    def __post_init__(self) -> None:
+        errors = self.compounds**2 * TEST_PER_CELL * len(self.entities)
+        if (values := max(self.test_values, errors)) > MAX_VALUES:
+            raise InputError(
+                f"{self.primitives} primitives at depth {self.depth}, with entities {list(self.entities)} and "
+                f"{self.dimensions} dimensions, need {values:,} numbers to test, but the limit is {MAX_VALUES:,}. "
+                "Make one of them smaller."
+            )
+
+    @property
+    def compounds(self) -> int:
+        return count_compounds(self.primitives, self.depth)
+
+    @property
+    def test_values(self) -> int:
+        return self.compounds * TEST_PER_CELL * FRAMES * sum(self.entities) * self.dimensions
+
+    @property
+    def cost(self) -> float:
+        applications = 3 * self.compounds**2 * TEST_PER_CELL * self.depth + 8 * self.updates * self.primitives**2
+        return applications * sum(self.entities) * self.dimensions**1.5 * (1 + self.heads)
+
+
+def draw_data(arm: Arm, streams: Streams) -> tuple[World, list[Episodes], list[Indices]]:
+    """The world, then the observations and the labels of its training and test sets."""
+    world = World.draw(streams("world"), primitives=arm.primitives, dimensions=arm.dimensions)
+    observations, labels = [], []
+    for part, depth, per_cell in (("training", 1, TRAIN_PER_CELL), ("test", arm.depth, TEST_PER_CELL)):
+        episodes, rules = world.sample(depth, per_cell, streams(f"{part} episodes"), arm.entities)
+        if arm.heads:
+            shared = nuisance.draw_rotations(streams("rotations"), arm.heads, arm.dimensions)
+            episodes = nuisance.observe(episodes, streams(f"{part} nuisance"), None if arm.fresh_rotations else shared)
+        observations.append(episodes)
+        labels.append(rules)
+    return world, observations, labels
+
+
+def _named(found: Decomposition, names: Indices) -> Decomposition:
+    """`found` with the true primitives' numbers for slots, so that its columns line up with the labels."""
+    order = np.lexsort(names[found.compounds].T[::-1])
+    return Decomposition(found.compounds, found.errors[:, order])
+
+
+def run_arm(arm: Arm, streams: Streams) -> dict[str, Any]:
+    """Scalars, which make a row of runs.csv. The main arm adds arrays for the figures."""
+    world, (training, test), (training_labels, labels) = draw_data(arm, streams)
+    start = initial_library(streams, arm.primitives, arm.dimensions, arm.gain, COUPLING, arm.heads, test.dimensions)
+    clock = time.thread_time()
+    learned = train(start, training, streams("batches"), arm.updates, arm.balanced)
+    row: dict[str, Any] = {"training_seconds": time.thread_time() - clock}
+
+    for kind, library in (("learned", learned), ("random", replace(learned, matrices=start.matrices))):
+        heads, slots = assign(Objective(library, training).losses(np.arange(len(training))), balanced=False)
+        names, row[f"{kind}_purity"] = scoring.match(slots, training_labels, arm.primitives)
+        clock = time.thread_time()
+        found = library.decompose(test, depth=arm.depth, free_replay=True)
+        seconds, found = time.thread_time() - clock, _named(found, names)
+        row[kind] = np.mean(found.best == labels)
+        row[f"{kind}_at_least_one"] = scoring.overlaps(found.slots, found.compounds[labels]).mean()
+        if arm.name == MAIN:
+            row[f"{kind}_null"] = scoring.permutation_null(found.best, labels, arm.compounds, streams(f"{kind} null"))
+        if kind == "learned":
+            row |= {"replay_seconds": seconds, "largest_head_share": np.bincount(heads).max() / len(heads)}
+            if arm.name == MAIN:
+                row |= _main_details(learned.matrices[np.argsort(names)], world, test, labels, found)
+    if not arm.heads:
+        oracle = Library(world.matrices).decompose(test, depth=arm.depth, free_replay=True)
+        row["true_matrices"] = np.mean(oracle.best == labels)
+    return row | {"advantage": row["learned"] - row["random"]}
+
+
+def _main_details(matrices: Any, world: World, test: Episodes, labels: Indices, found: Decomposition) -> dict[str, Any]:
+    """`matrices` are the learned ones, in the order of the true primitives."""
+    own, true = (array[:, 0].reshape(len(array), -1) for array in (matrices, world.matrices))
+    cosines = np.sum(own * true, axis=1) / np.linalg.norm(own, axis=1) / np.linalg.norm(true, axis=1)
+    one_step = Library(matrices).decompose(test, depth=found.compounds.shape[1])
+    return {
+        "one_step": np.mean(one_step.best == labels),
+        "cosine": cosines.mean(),
+        "matrices": matrices,
+        "confusion": scoring.confusion(labels, found.best, len(found.compounds)),
+        "example": test[0],
+        "example_rule": found.compounds[labels[0]],
+        "example_errors": found.errors[0],
+    }

@@ -1,0 +1,31 @@
+"""The sizes that are accepted, shared by the command line and the Python interface."""
+
+import math
+from numbers import Integral
+
+from analysis import InputError
+
+MAX_PRIMITIVES = 256
+MAX_DIMENSIONS = 1024
+MAX_UPDATES = 1_000_000
+MAX_HEADS = 64
+MAX_GAIN = 1000.0
+MAX_COMPOUNDS = 100_000
+MAX_VALUES = 2**29
+"""Numbers in one set of trajectories, or in one table of replay errors."""
+
+
+def require_count(name: str, value: int, low: int, high: int) -> None:
+    if not isinstance(value, Integral) or not low <= value <= high:
+        raise InputError(f"{name} is {value!r}, but must be a whole number from {low} to {high}.")
+
+
+def count_compounds(primitives: int, depth: int) -> int:
+    if not isinstance(depth, Integral) or not 1 <= depth <= primitives:
+        raise InputError(f"depth is {depth!r}, but must be a whole number from 1 to the {primitives} primitives.")
+    if (count := math.perm(primitives, depth)) > MAX_COMPOUNDS:
+        raise InputError(
+            f"{primitives} primitives at depth {depth} make more than the limit of {MAX_COMPOUNDS:,} compounds. "
+            "Use fewer primitives or less depth."
+        )
+    return count

@@ -1,0 +1,42 @@
+"""Which arms a command runs."""
+
+from dataclasses import replace
+
+from protocols.operator_library.arms import MAIN, Arm
+from protocols.operator_library.settings import Settings
+
+STANDARD = "scale_standard"
+SCALE_AXES = ("primitives", "entities", "dimensions", "depth")
+LONG_TRAINING = 3
+"""The arms that train this many times longer tell a slow tier from an impossible one."""
+
+
+def comparison_arms(settings: Settings) -> list[Arm]:
+    size = settings.primitives, settings.entities, settings.dimensions, settings.depth
+    main = Arm(MAIN, "Learned", *size, updates=settings.updates)
+    arms = [main, replace(main, name="unbalanced", label="No balancing", balanced=False)]
+    if "gain" in settings.parts:
+        arms += [replace(main, name=f"gain_{gain:g}", label=f"Gain {gain:g}", gain=gain) for gain in (1.5, 6.0)]
+    if "nuisance" in settings.parts:
+        for arm in (
+            replace(main, name="global_rotation", label="One rotation", heads=1),
+            replace(main, name="four_heads", label="Four rotations and heads", heads=4),
+            replace(main, name="episode_rotation", label="Rotation per episode", heads=1, fresh_rotations=True),
+        ):
+            label = f"{arm.label}, {LONG_TRAINING}× updates"
+            arms += [arm, replace(arm, name=f"{arm.name}_long", label=label, updates=LONG_TRAINING * arm.updates)]
+    return arms
+
+
+def scale_arms(settings: Settings) -> list[Arm]:
+    """The standard world, then worlds that differ from it in one size."""
+    if "scale" not in settings.parts:
+        return []
+    standard = Arm(STANDARD, "Standard", updates=settings.updates)
+    arms = [standard]
+    sizes = settings.scale_primitives, settings.scale_entities, settings.scale_dimensions, settings.scale_depths
+    for axis, values in zip(SCALE_AXES, sizes, strict=True):
+        for value in sorted(set(values) - {getattr(standard, axis)}):
+            change: dict = {axis: (value,) if axis == "entities" else value}
+            arms.append(replace(standard, name=f"scale_{axis}_{value}", label=f"{axis.title()} {value}", **change))
+    return arms
