@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 from numpy.typing import ArrayLike
 
 from analysis import PALETTE
@@ -47,6 +48,8 @@ def training(outcome: Outcome, figure: Figure) -> None:
     _curves(axes, outcome, np.arange(1, epochs + 1), "training_curve")
     _unigram(axes, outcome.unigram["bpc"])
     axes.set(xlabel="Epoch", ylabel="Running loss (bits per character)", yscale="log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(LogFormatter())
     _legend(figure)
 
 
@@ -105,7 +108,7 @@ def contest(outcome: Outcome, figure: Figure) -> None:
     inside, outside = figure.subplots(1, 2, sharey=True)
     for axes, score, title in [(inside, "bpc", "In sample"), (outside, "held_out_bpc", "Held out")]:
         bars = axes.barh(list(STAGES.values()), [outcome.construction[f"{key}_{score}"] for key in STAGES], color="0.7")
-        axes.bar_label(bars, fmt="%.2f", padding=2)
+        axes.bar_label(bars, fmt="%.2f", label_type="center")
         axes.axvline(outcome.unigram[score], color="0.4", linestyle=":", linewidth=1, label="Byte frequencies")
         axes.set(title=title, xlabel=_BPC)
     for name, arm, colour in _arms(outcome):

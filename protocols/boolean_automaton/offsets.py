@@ -19,6 +19,8 @@ _PUBLISHED_PMI_PROBES = (42, 80, 100, 150, 200, 300, 400, 500)
 _SKIP_GRAM_OFFSETS = np.array([1, 3, 8, 20])
 _PMI_DEPTH, _PMI_THRESHOLD = 20, 0.5
 _BLOCK = 256
+# The opening bytes can choose the attractor of the whole run, and only the deepest offsets would reach them.
+_FIRST_PROBE = 2 * DEEPEST_OFFSET
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ def published_recipe(trace: Trace) -> dict[str, Any]:
 def measure(trace: Trace, scrambled: Sequence[Network], rng: np.random.Generator) -> dict[str, Any]:
     """The scrambled networks show how far errors travel through weights of this size without any learning."""
     text = trace.text
-    replacements, probes = other_bytes(text, rng), np.arange(DEEPEST_OFFSET, len(text) - 1)
+    replacements, probes = other_bytes(text, rng), np.arange(_FIRST_PROBE, len(text) - 1)
     response = respond(trace, replacements, probes)
     controls = [_summary(respond(control.run(text), replacements, probes)) for control in scrambled]
     effects, aligned = response.loss_change[:_PMI_DEPTH], associated(text, text, probes)

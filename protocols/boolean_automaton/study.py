@@ -31,7 +31,7 @@ def _train(settings: Settings, runner: Runner, text: Text) -> tuple[dict[str, Ne
     units = [
         Unit(f"{kind}-{name}", partial(job, text, _recipe(settings, condition), (settings.seed, seed)), cost)
         for name, (condition, seed) in plan.items()
-        for kind, job, cost in [("train", work.train_on_text, 1.0), ("split", work.train_on_first_half, 0.6)]
+        for kind, job, cost in [("train", work.train_on_text, 1.0), ("split", work.train_on_first_half, 1.2)]
     ]
     done = runner.run("Training", units)
     networks, records = {}, {}

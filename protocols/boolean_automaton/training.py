@@ -21,8 +21,6 @@ CLIP = 5.0
 _LOWEST_RATE = 1e-4
 _LEAST_IMPROVEMENT = 1e-4
 _HIGHEST_REPORTED_LOSS = -math.log(1e-8)
-# Early stopping gives up after this many epochs without a better validation score.
-_PATIENCE = 200
 
 
 @dataclass(frozen=True)
@@ -96,12 +94,9 @@ def train(start: Network, text: Text, recipe: Recipe, mask: Network | None = Non
 def train_with_early_stop(start: Network, text: Text, recipe: Recipe) -> tuple[Network, int]:
     """Choose the number of epochs on the last quarter of `text`, then train that long on all of it."""
     cut = 3 * len(text) // 4
-    lowest, chosen = math.inf, 0
-    for epoch, (weights, _) in enumerate(epochs(start, text[:cut], recipe)):
-        score = unpack(weights).run(text).losses()[cut - 1 :].mean()
-        if score < lowest:
-            lowest, chosen = score, epoch
-        elif epoch - chosen >= _PATIENCE:
-            break
+    # Every epoch is tried, because learning starts with a long plateau that would outlast any patience.
+    candidates = (unpack(weights) for weights, _ in epochs(start, text[:cut], recipe))
+    scores = [network.losses(network.run(text).states[cut - 1 :], text[cut:]).mean() for network in candidates]
+    chosen = int(np.argmin(scores))
     weights, _ = next(itertools.islice(epochs(start, text, recipe), chosen, None))
     return unpack(weights), chosen + 1
