@@ -69,6 +69,8 @@ def epochs(
     weights, gradient, work = pack(start), pack(start), workspace(start.units)
     kept = np.zeros(0, np.float32)
     if mask is not None:
+        if mask.units != start.units:
+            raise InputError(f"The mask has {mask.units} units, but the network has {start.units}.")
         kept = pack(mask).flat
         weights.flat[:] *= kept
     moments = aligned_zeros((2 if recipe.optimiser == "adam" else 0, len(weights.flat)), np.float32)
