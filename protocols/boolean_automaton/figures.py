@@ -34,6 +34,12 @@ def _unigram(axes: Axes, bpc: float) -> None:
     axes.axhline(bpc, color="0.4", linestyle=":", linewidth=1, label="Byte frequencies")
 
 
+def _logarithmic(axes: Axes) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(LogFormatter())
+
+
 def _legend(figure: Figure) -> None:
     entries: dict[str, Any] = {}
     for axes in figure.axes:
@@ -47,9 +53,8 @@ def training(outcome: Outcome, figure: Figure) -> None:
     epochs = next(iter(outcome.arms.values()))["training_curve"].shape[1]
     _curves(axes, outcome, np.arange(1, epochs + 1), "training_curve")
     _unigram(axes, outcome.unigram["bpc"])
-    axes.set(xlabel="Epoch", ylabel="Running loss (bits per character)", yscale="log")
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter(LogFormatter())
+    axes.set(xlabel="Epoch", ylabel="Running loss (bits per character)")
+    _logarithmic(axes)
     _legend(figure)
 
 
@@ -100,7 +105,8 @@ def blends(outcome: Outcome, figure: Figure) -> None:
         _curves(axes, outcome, hebbian.TRAINED_SHARES, f"{name}_blend_curve")
         _unigram(axes, outcome.unigram["bpc"])
         axes.set(title=name.replace("w", "W"), xlabel="Trained share")
-    panels[0].set(ylabel=_BPC, ylim=(0, None))
+    panels[0].set(ylabel=_BPC)
+    _logarithmic(panels[0])
     _legend(figure)
 
 
@@ -133,5 +139,6 @@ def tables(outcome: Outcome, figure: Figure) -> None:
             scores = arm[f"unit_factor_r2_{suffix}".rstrip("_")].ravel()
             factors.ecdf(scores.clip(-1), color=colour, linestyle=style, label=None if suffix else name)
     skip_grams.set(title="Skip-gram tables", xlabel="Offsets used", ylabel=_BPC)
+    factors.locator_params(axis="x", nbins=5)
     factors.set(title="Factor map", xlabel="R² (cut off at −1)", ylabel="Cumulative share of units")
     _legend(figure)

@@ -1,4 +1,4 @@
-"""The published headlines as gates, each judged for one optimiser over its seeds."""
+"""The published headlines as gates, each judged for one condition over its seeds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -131,7 +131,7 @@ _CLAIMS = {
     "construction beats training in sample": ("construction_in_sample",),
     "construction beats training out of sample": ("construction_held_out",),
 }
-CONDITION_NAMES = {"sgd": "SGD", "adam": "Adam", "checkpoint": "Checkpoint"}
+CONDITION_NAMES = {"sgd": "SGD", "adam": "Adam", "adam_fast": "Fast Adam", "checkpoint": "Checkpoint"}
 
 
 def judge(runs: pd.DataFrame) -> list[Verdict]:

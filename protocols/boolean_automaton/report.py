@@ -24,6 +24,7 @@ _SATURATION = {
     "margin_share_above_one": "Share of margins above 1",
     "mantissa_perturbation": "Largest effect of last-bit rounding on z",
     "sign_dynamics_bpc": "Sign-only dynamics, bpc",
+    "sign_dynamics_from_zero_bpc": "The same from a zero state",
     "sign_readout_bpc": "Sign-only readout, bpc",
     "zero_mantissa_bpc": "Zero-mantissa dynamics, bpc",
     "sensitivity": "Signs changed by one flip",
@@ -194,7 +195,7 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
             "Does construction beat training?",
             [
                 "Held-out scores come from the second half of the text, with all fitting and tuning on the first.",
-                figure(figures.contest, "Grey bars are constructions, and dots are seeds.", 3.2),
+                figure(figures.contest, "Grey bars are constructions, and dots are seeds.", 3.5),
                 _construction_table(outcome),
             ],
         ),

@@ -37,6 +37,8 @@ def sign_dynamics(trace: Trace) -> dict[str, Any]:
     changed = signs(network.step(flipped, text[PROBE + 1])) != automaton.states[PROBE + 1]
     return {
         "sign_dynamics_bpc": automaton.bpc(),
+        # A start of all −1 can put an oscillating network out of phase.
+        "sign_dynamics_from_zero_bpc": network.run(text, SIGN).bpc(),
         "sign_readout_bpc": network.losses(signs(trace.states), text[1:]).mean(),
         "zero_mantissa_bpc": network.run(text, ZERO_MANTISSA).bpc(),
         "sensitivity": changed.sum(axis=1).mean(),

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from protocols.settings import StudySettings
 
-Optimiser = Literal["sgd", "adam"]
+Condition = Literal["sgd", "adam", "adam_fast"]
 
 # Each half of the shortest text is twice as long as the deepest offset.
 SHORTEST_TEXT, LONGEST_TEXT = 128, 2**18
@@ -17,7 +17,7 @@ SHORTEST_TEXT, LONGEST_TEXT = 128, 2**18
 class Settings(StudySettings):
     """Train 128-unit tanh networks on a text, and test the claim that they are Boolean automata."""
 
-    QUICK: ClassVar[Mapping[str, Any]] = {"epochs": 100, "seeds": 1, "sparse_epochs": (20,)}
+    QUICK: ClassVar[Mapping[str, Any]] = {"conditions": ("adam",), "epochs": 150, "sparse_epochs": (20,)}
 
     text: Path | None = None
     """Any file, read as bytes; by default a bundled wiki-style sample."""
@@ -27,16 +27,18 @@ class Settings(StudySettings):
     """Analyse these weights and train nothing: one of our .npz checkpoints, or a file in the published layout."""
     explain: int | None = None
     """Print why the first network predicts what it does after reading the byte at this position, counted from 0."""
-    conditions: tuple[Optimiser, ...] = ("sgd", "adam")
-    """The optimisers to train with."""
+    conditions: tuple[Condition, ...] = ("sgd", "adam", "adam_fast")
+    """How to train: the published SGD, Adam at its usual rate, and Adam at SGD's rate, which saturates."""
     seeds: int = 3
-    """Networks for each optimiser. Gates need at least three."""
+    """Networks for each condition. Gates need at least three."""
     epochs: int = 4000
     """Passes over the text."""
     sgd_rate: float = 0.01
     """SGD's learning rate at the start of its cosine schedule."""
-    adam_rate: float = 0.01
-    """Adam's learning rate at the start of its cosine schedule."""
+    adam_rate: float = 0.001
+    """The same for the adam condition."""
+    adam_fast_rate: float = 0.01
+    """The same for the adam_fast condition."""
     sparse_epochs: tuple[int, ...] = (50, 1000)
     """Budgets at which a sparse network, trained from scratch, is compared with a dense one."""
 
@@ -47,7 +49,7 @@ class Settings(StudySettings):
         self.require_range("seeds", 1, 1000)
         for name in ("epochs", "sparse_epochs"):
             self.require_range(name, 1, 1_000_000)
-        for name in ("sgd_rate", "adam_rate"):
+        for name in ("sgd_rate", "adam_rate", "adam_fast_rate"):
             self.require_range(name, 0, 1, above=True)
         for name in ("conditions", "sparse_epochs"):
             self.require_distinct(name)

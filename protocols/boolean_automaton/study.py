@@ -22,8 +22,8 @@ _PUBLISHED_POSITION = 50
 _ANALYSIS_COST, _CONSTRUCTION_COST = 200, 400
 
 
-def _recipe(settings: Settings, condition: Any) -> Recipe:
-    return Recipe(condition, settings.epochs, settings.adam_rate if condition == "adam" else settings.sgd_rate)
+def _recipe(settings: Settings, condition: str) -> Recipe:
+    return Recipe("sgd" if condition == "sgd" else "adam", settings.epochs, getattr(settings, f"{condition}_rate"))
 
 
 def _train(settings: Settings, runner: Runner, text: Text) -> tuple[dict[str, Network], Records]:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,8 +13,9 @@ from analysis import InputError
 from numba_kernels.boolean_automaton.training import Parameters, Workspace, train_epoch
 from numba_kernels.lanes import aligned_zeros
 from protocols.boolean_automaton.network import Floats, Network, shapes
-from protocols.boolean_automaton.settings import Optimiser
 from protocols.boolean_automaton.text import BYTES, Text, as_text
+
+Optimiser = Literal["sgd", "adam"]
 
 CHUNK = 50
 CLIP = 5.0
@@ -84,13 +85,18 @@ def epochs(
 
 
 def train(start: Network, text: Text, recipe: Recipe, mask: Network | None = None) -> tuple[Network, Floats]:
-    """The end-of-epoch weights with the lowest running loss, and that loss for every epoch in bits per character."""
-    best, lowest, curve = pack(start), math.inf, []
+    """The best weights among the epochs that set a record in running bpc, and the running bpc of every epoch.
+
+    Records are scored afresh: the last updates of a good epoch can leave weights that are several times worse.
+    """
+    best, lowest, record, curve = start, math.inf, math.inf, []
     for weights, bpc in epochs(start, text, recipe, mask):
         curve.append(bpc)
-        if bpc < lowest - _LEAST_IMPROVEMENT:
-            best.flat[:], lowest = weights.flat, bpc
-    return unpack(best), np.array(curve)
+        if bpc < record - _LEAST_IMPROVEMENT:
+            record, candidate = bpc, unpack(weights)
+            if (score := candidate.bpc(text)) < lowest:
+                best, lowest = candidate, score
+    return best, np.array(curve)
 
 
 def train_with_early_stop(start: Network, text: Text, recipe: Recipe) -> tuple[Network, int]:

@@ -1,4 +1,4 @@
-"""The study's work units. Each takes the key of its random streams, which the optimisers share seed by seed."""
+"""The study's work units. Each takes the key of its random streams, which the conditions share seed by seed."""
 
 from collections.abc import Sequence
 from enum import IntEnum

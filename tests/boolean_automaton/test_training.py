@@ -50,12 +50,11 @@ def test_epochs_match_the_reference(network, weights, text, rng, optimiser, mask
         assert not array[~mask[name]].any()
 
 
-def test_training_keeps_the_epoch_with_the_lowest_running_loss(network, text):
-    recipe = Recipe("adam", 6, 1.0)
-    history = [(training.unpack(weights), bpc) for weights, bpc in training.epochs(network, text, recipe)]
-    best = min(history, key=lambda entry: entry[1])
-    assert best is not history[-1]
-    assert np.array_equal(train(network, text, recipe)[0].wh, best[0].wh)
+def test_a_record_epoch_that_ends_on_ruined_weights_is_not_kept(network, text, monkeypatch):
+    scales_and_running_bpc = [(2, 5.0), (1, 4.0), (0, 4.5), (9, 3.0)]
+    history = [(training.pack(network.replace(wy=scale * network.wy)), bpc) for scale, bpc in scales_and_running_bpc]
+    monkeypatch.setattr(training, "epochs", lambda *arguments: history)
+    assert np.array_equal(train(network, text, Recipe())[0].wy, network.wy)
 
 
 def test_early_stopping_ends_before_the_text_is_memorised(network, text):
