@@ -9,6 +9,8 @@ from .corrections import NO_CORRECTION as NO_CORRECTION
 from .corrections import SDIL as SDIL
 from .corrections import Correction as Correction
 from .corrections import Edge as Edge
+from .datasets import Dataset as Dataset
+from .datasets import read_dataset as read_dataset
 from .elements import FULL_SCALE as FULL_SCALE
 from .elements import RESISTOR as RESISTOR
 from .elements import TRANSISTOR as TRANSISTOR
@@ -29,6 +31,12 @@ from .parts import IDEAL_PARTS as IDEAL_PARTS
 from .parts import TRIMMED_PARTS as TRIMMED_PARTS
 from .parts import Chip as Chip
 from .parts import Parts as Parts
+from .plots import plot_currents as plot_currents
+from .plots import plot_decision_map as plot_decision_map
+from .plots import plot_edges as plot_edges
+from .plots import plot_gates as plot_gates
+from .plots import plot_learning_curves as plot_learning_curves
+from .plots import plot_voltages as plot_voltages
 from .results import Training as Training
 from .runs import Run as Run
 from .steady_state import currents as currents
@@ -36,6 +44,14 @@ from .steady_state import predict as predict
 from .steady_state import solve as solve
 from .stepping import Stepper as Stepper
 from .stepping import Window as Window
+from .storage import SavedNetwork as SavedNetwork
+from .storage import load_network as load_network
+from .storage import load_training as load_training
+from .storage import save_network as save_network
+from .storage import save_training as save_training
+from .tables import Table as Table
+from .tables import read_table as read_table
+from .task_builders import alternate as alternate
 from .tasks import Task as Task
 from .tasks import ring_tasks as ring_tasks
 from .training import resume as resume

@@ -1,0 +1,171 @@
+"""Drawings on the caller's Matplotlib axes.
+
+Each coloured plot returns its mappable, for `figure.colorbar`. To share a colour scale, pass one `norm` to several.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.colors import CenteredNorm, Normalize
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike, NDArray
+
+from circuits.errors import InputError, finite_array, require_count
+from circuits.network import Network
+from circuits.parts import Chip, Floats
+from circuits.results import Training
+from circuits.runs import check_gates
+from circuits.steady_state import predict
+from circuits.tasks import Task
+
+MAX_LAID_OUT_NODES = 2_000
+
+
+def plot_edges(
+    axes: Axes, network: Network, values: ArrayLike, *, norm: Normalize | None = None, cmap: str = "viridis"
+) -> LineCollection:
+    """Colour each edge by a value. Removed edges are not drawn."""
+    colours = finite_array("values", values, (network.edge_count,))
+    lines, owners = _draw_network(axes, network, _positions(network), norm=norm, cmap=cmap)
+    lines.set_array(colours[owners])
+    lines.autoscale_None()
+    return lines
+
+
+def plot_gates(
+    axes: Axes, network: Network, gates: Floats | float, *, norm: Normalize | None = None, cmap: str = "viridis"
+) -> LineCollection:
+    """Gates in V. The default scale is the element's gate range, so such plots share it."""
+    scale = norm or Normalize(*network.element.gate_range)
+    return plot_edges(axes, network, check_gates(network, gates), norm=scale, cmap=cmap)
+
+
+def plot_currents(
+    axes: Axes, network: Network, currents: ArrayLike, *, norm: Normalize | None = None, cmap: str = "magma_r"
+) -> LineCollection:
+    """The size of one sample's currents, in A."""
+    return plot_edges(axes, network, np.abs(np.ravel(currents)), norm=norm or Normalize(0), cmap=cmap)
+
+
+def plot_voltages(
+    axes: Axes, network: Network, voltages: ArrayLike, *, norm: Normalize | None = None, cmap: str = "coolwarm"
+) -> PathCollection:
+    """One sample's node voltages, in V."""
+    colours = finite_array("voltages", np.ravel(voltages), (network.node_count,))
+    positions = _positions(network)
+    _draw_network(axes, network, positions, colors="0.8")
+    x, y = positions.T
+    return axes.scatter(x, y, c=colours, s=_node_area(network), norm=norm, cmap=cmap, linewidths=0, zorder=2)
+
+
+def plot_decision_map(
+    axes: Axes,
+    network: Network,
+    gates: Floats | float,
+    task: Task,
+    *,
+    chip: Chip | None = None,
+    limits: tuple[float, float] | None = None,
+    resolution: int = 80,
+    norm: Normalize | None = None,
+) -> AxesImage:
+    """The first output over the plane of two inputs, or the leading class, under the task's samples.
+
+    `limits` are the lowest and highest input in V; by default a little beyond the samples.
+    """
+    if len(network.sources) != 2:
+        raise InputError(f"A decision map needs two varying sources, but the network has {len(network.sources)}.")
+    require_count("resolution", resolution, 2, 2000)
+    margin = 0.1 * (np.ptp(task.inputs) or 1)
+    low, high = limits or (task.inputs.min() - margin, task.inputs.max() + margin)
+    ticks = low + (high - low) * (np.arange(resolution) + 0.5) / resolution
+    plane = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
+    outputs = predict(network, gates, plane, chip=chip).reshape(resolution, resolution, -1)
+    if task.loss == "multiclass":
+        field, marks = outputs.argmax(axis=-1), task.targets.argmax(axis=-1)
+        style: dict[str, Any] = {"cmap": "tab10", "norm": norm or Normalize(-0.5, max(10, outputs.shape[-1]) - 0.5)}
+    else:
+        field, marks = outputs[..., 0], task.targets[:, 0]
+        style = {"cmap": "RdBu_r", "norm": norm or (CenteredNorm() if task.loss == "hinge" else Normalize())}
+    opacity = 0.4 if task.loss == "multiclass" else 1
+    image = axes.imshow(field, origin="lower", extent=(low, high, low, high), alpha=opacity, **style)
+    if task.loss == "hinge":
+        marks, style = np.sign(marks), {"cmap": "RdBu_r", "norm": Normalize(-1.3, 1.3)}
+        if field.min() < 0 < field.max():
+            axes.contour(ticks, ticks, field, [0], colors="black", linewidths=0.8)
+    axes.scatter(task.inputs[:, 0], task.inputs[:, 1], c=marks, edgecolors="white", linewidths=0.8, zorder=3, **style)
+    axes.set(xlabel="First input (V)", ylabel="Second input (V)")
+    return image
+
+
+def plot_learning_curves(axes: Axes, training: Training, *, held_out: bool = False, **style: Any) -> Line2D:
+    """The median error of the runs that did not fail, in a band between the quartiles. `style` goes to `axes.plot`."""
+    errors = training.held_out_errors if held_out else training.errors
+    if errors is None:
+        raise InputError("The tasks have no held-out samples. Give each Task a held_out, or leave that option off.")
+    if not len(errors := errors[training.status == "ok"]):
+        raise InputError("Every run failed, so there is no curve to draw.")
+    low, median, high = np.quantile(errors, [0.25, 0.5, 0.75], axis=0)
+    (line,) = axes.plot(median, **{"label": training.procedure.condition.name, **style})
+    axes.fill_between(np.arange(len(median)), low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+    if training.runs[0].task.loss == "squared":
+        axes.set(xlabel="Epoch", ylabel="Mean squared error (V²)", yscale="log")
+    else:
+        axes.set(xlabel="Epoch", ylabel="Share of wrong answers")
+    return line
+
+
+def _positions(network: Network) -> Floats:
+    if network.positions is not None:
+        return network.positions
+    if network.node_count > MAX_LAID_OUT_NODES:
+        raise InputError(f"A network of over {MAX_LAID_OUT_NODES:,} nodes needs its own positions to be drawn.")
+    import networkx  # Networks with positions should not pay for this import.
+
+    graph = networkx.empty_graph(network.node_count)
+    graph.add_edges_from(network.edges.tolist())
+    return np.array(list(networkx.spring_layout(graph, seed=0).values()))
+
+
+def _node_area(network: Network) -> float:
+    return min(60, 5000 / network.node_count)
+
+
+def _segments(network: Network, positions: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Line segments and the edge of each. An edge that is short only on a torus becomes a stub at either end."""
+    edges = np.flatnonzero(network.present)
+    first, second = positions[network.edges[edges].T]
+    step = second - first
+    gaps = [np.diff(np.unique(along.round(9))).min(initial=np.ptp(along) or 1) for along in positions.T]
+    period = np.ptp(positions, axis=0) + gaps
+    shortest = step - period * np.round(step / period)
+    length, usual = np.hypot(*step.T), np.median(np.hypot(*step.T))
+    wraps = (length > 1.9 * usual) & (np.hypot(*shortest.T) < 1.1 * usual)
+    stub = 0.45 * shortest[wraps]
+    starts = np.vstack([first[~wraps], first[wraps], second[wraps]])
+    stops = np.vstack([second[~wraps], first[wraps] + stub, second[wraps] - stub])
+    return np.stack([starts, stops], axis=1), np.concatenate([edges[~wraps], edges[wraps], edges[wraps]])
+
+
+def _draw_network(
+    axes: Axes, network: Network, positions: Floats, **style: Any
+) -> tuple[LineCollection, NDArray[np.intp]]:
+    """Edges, with squares on varying sources, diamonds on constant ones and circles on outputs."""
+    segments, owners = _segments(network, positions)
+    width = float(np.clip(25 / np.sqrt(network.edge_count), 0.3, 3))
+    lines = LineCollection(list(segments), linewidths=width, zorder=1, **style)
+    axes.add_collection(lines)
+    terminals: Sequence[Sequence[int]] = (network.sources, list(network.constants), network.output_nodes)
+    area = max(20, 1.5 * _node_area(network)) * min(1, 12 / max(map(len, terminals))) ** 1.5
+    for nodes, marker in zip(terminals, "sDo", strict=True):
+        outline: dict[str, Any] = {"facecolors": "none" if "colors" in style else "white", "edgecolors": "black"}
+        x, y = positions[list(nodes)].T
+        axes.scatter(x, y, s=area, marker=marker, linewidths=0.8, zorder=3, **outline)
+    axes.set_aspect("equal")
+    axes.autoscale_view()
+    axes.set_axis_off()
+    return lines, owners
