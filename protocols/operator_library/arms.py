@@ -2,13 +2,15 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from analysis import InputError
 from protocols.operator_library import nuisance, scoring
-from protocols.operator_library.episodes import Episodes, Indices
+from protocols.operator_library.episodes import Episodes, Floats, Indices
+from protocols.operator_library.fitting import fit_library
 from protocols.operator_library.library import Decomposition, Library
 from protocols.operator_library.limits import MAX_VALUES, count_compounds
 from protocols.operator_library.streams import Streams
@@ -52,9 +54,9 @@ class Arm:
         return self.compounds * TEST_PER_CELL * FRAMES * sum(self.entities) * self.dimensions
 
     @property
-    def cost(self) -> float:
+    def cost(self) -> int:
         applications = 3 * self.compounds**2 * TEST_PER_CELL * self.depth + 8 * self.updates * self.primitives**2
-        return applications * sum(self.entities) * self.dimensions**1.5 * (1 + self.heads)
+        return applications * sum(self.entities) * round(self.dimensions**1.5) * (1 + self.heads)
 
 
 def draw_data(arm: Arm, streams: Streams) -> tuple[World, list[Episodes], list[Indices]]:
@@ -77,10 +79,18 @@ def _named(found: Decomposition, names: Indices) -> Decomposition:
     return Decomposition(found.compounds, found.errors[:, order])
 
 
+@cache
+def _load_kernels() -> None:
+    """Keeps compilation out of the first run's times."""
+    states = np.ones((1, 2, 1, 2))
+    fit_library(states, primitives=1, updates=1).decompose(states, depth=1)
+
+
 def run_arm(arm: Arm, streams: Streams) -> dict[str, Any]:
     """Scalars, which make a row of runs.csv. The main arm adds arrays for the figures."""
     world, (training, test), (training_labels, labels) = draw_data(arm, streams)
     start = initial_library(streams, arm.primitives, arm.dimensions, arm.gain, COUPLING, arm.heads, test.dimensions)
+    _load_kernels()
     clock = time.thread_time()
     learned = train(start, training, streams("batches"), arm.updates, arm.balanced)
     row: dict[str, Any] = {"training_seconds": time.thread_time() - clock}
@@ -105,7 +115,9 @@ def run_arm(arm: Arm, streams: Streams) -> dict[str, Any]:
     return row | {"advantage": row["learned"] - row["random"]}
 
 
-def _main_details(matrices: Any, world: World, test: Episodes, labels: Indices, found: Decomposition) -> dict[str, Any]:
+def _main_details(
+    matrices: Floats, world: World, test: Episodes, labels: Indices, found: Decomposition
+) -> dict[str, Any]:
     """`matrices` are the learned ones, in the order of the true primitives."""
     own, true = (array[:, 0].reshape(len(array), -1) for array in (matrices, world.matrices))
     cosines = np.sum(own * true, axis=1) / np.linalg.norm(own, axis=1) / np.linalg.norm(true, axis=1)

@@ -122,13 +122,13 @@ def _checked(name: str, array: ArrayLike, axes: tuple[str, ...]) -> Floats:
             raise InputError(f"{name} has shape {states.shape}, but needs at least {least} along its {axis} axis.")
     if states.shape[-1] > MAX_DIMENSIONS:
         raise InputError(f"{name} has {states.shape[-1]} dimensions, but the limit is {MAX_DIMENSIONS}.")
-    states = states.astype(np.result_type(states, np.float32), copy=False)
-    largest = np.abs(states).max(axis=-1, keepdims=True)
-    if not np.isfinite(largest).all():
-        index = np.argwhere(~np.isfinite(states))[0].tolist()
-        raise InputError(f"{name} holds {states[tuple(index)]} at {index}. Every value must be finite.")
-    if not largest.all():
-        index = np.argwhere(largest == 0)[0, :-1].tolist()
+    # In float64, so that no physical unit overflows or vanishes before it is divided out.
+    states = states.astype(float, copy=False)
+    lengths = np.sqrt(np.einsum("...i,...i->...", states, states))[..., None]
+    if not np.isfinite(lengths).all():
+        index = np.argwhere(~(np.abs(states) < 1e150))[0].tolist()
+        raise InputError(f"{name} holds {states[tuple(index)]} at {index}. Every value must be finite, below 1e150.")
+    if not lengths.all():
+        index = np.argwhere(lengths == 0)[0, :-1].tolist()
         raise InputError(f"{name} is all zero at {index}, which has no direction. Leave padding out.")
-    # Dividing by the largest entry first keeps any physical unit within the range of float32.
-    return unit((states / largest).astype(np.float32, copy=False)).reshape(-1, *states.shape[-3:])
+    return np.divide(states, lengths, out=np.empty(states.shape, np.float32)).reshape(-1, *states.shape[-3:])

@@ -36,7 +36,7 @@ def trajectory(observed: Floats, true: Indices, chosen: Indices, matrices: Float
     sheet.colorbar(image, ax=panels, pad=0.02)
     error_axes.axhline(2 / observed.shape[-1], color=PALETTE[-1], linestyle=":", label="Unrelated")
     error_axes.set(xlabel="Frame", ylabel="Mean squared error")
-    error_axes.legend(loc="lower right", handlelength=1.2, borderaxespad=0)
+    sheet.legend(loc="outside upper right", ncols=3)
 
 
 def replay_errors(rules: Indices, errors: Floats, true: Indices | None, sheet: Figure) -> None:
@@ -50,7 +50,7 @@ def replay_errors(rules: Indices, errors: Floats, true: Indices | None, sheet: F
         sheet.legend(handles=keys, loc="outside upper center", ncols=3)
     bars = axes.bar(compound_names(rules[order]), errors[order], color=colours)
     if len(order) <= 12:
-        axes.bar_label(bars, fmt="%.3g")
+        axes.bar_label(bars, fmt="%#.3g")
     else:
         axes.tick_params(axis="x", rotation=90)
     axes.set(xlabel="Compound, first applied first", ylabel="Mean squared replay error")

@@ -40,10 +40,6 @@ class Outcomes:
     def interval(self, name: str, measure: str) -> Interval:
         return student_t(self.values(name, measure))
 
-    def seconds(self, name: str, measure: str) -> float:
-        """The median over seeds, which leaves out a run that had to load a kernel."""
-        return float(np.median(self.values(name, measure)))
-
     def intervals(self, name: str) -> dict[str, Interval]:
         return {measure: self.interval(name, measure) for measure in _scalars(self.runs[name][0])}
 

@@ -158,8 +158,8 @@ def _scale(outcomes: Outcomes) -> Section:
             "True matrices": f"{outcomes.mean(arm.name, 'true_matrices'):.3f}",
             "Random": f"{outcomes.mean(arm.name, 'random'):.3f}",
             "Purity": f"{outcomes.mean(arm.name, 'learned_purity'):.3f}",
-            "Training (s)": f"{outcomes.seconds(arm.name, 'training_seconds'):.2g}",
-            "Replay (s)": f"{outcomes.seconds(arm.name, 'replay_seconds'):.2g}",
+            "Training (s)": f"{outcomes.mean(arm.name, 'training_seconds'):.2g}",
+            "Replay (s)": f"{outcomes.mean(arm.name, 'replay_seconds'):.2g}",
         }
         for arm in outcomes.scale
     )

@@ -16,7 +16,7 @@ from protocols.operator_library.world import compounds
 from protocols.runner import Runner, Unit
 
 # In the units of `Arm.cost`.
-_WINDOW_COST, _STREAM_COST = 2e8, 1e8
+_WINDOW_COST, _STREAM_COST = 8e7, 6e7
 
 
 def simulate(settings: Settings, runner: Runner) -> Outcomes:

@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from analysis import InputError
 from numba_kernels.operator_library.learning import gradients, slot_losses
 from numba_kernels.operator_library.optimiser import Adam
 from numba_kernels.operator_library.transitions import Transitions, pack
-from protocols.operator_library.episodes import Episodes, Floats, Indices, Trajectories
+from protocols.operator_library.episodes import Episodes, Floats, Indices
 from protocols.operator_library.library import Library, transposed
-from protocols.operator_library.limits import MAX_HEADS, MAX_PRIMITIVES, MAX_UPDATES, require_count
 from protocols.operator_library.streams import Streams
-from protocols.operator_library.world import COUPLING, GAIN, gaussian
+from protocols.operator_library.world import gaussian
 
 INITIAL_SD = 0.25
 RATE = 0.01
@@ -96,36 +94,3 @@ def train(start: Library, episodes: Episodes, rng: np.random.Generator, updates:
             encoder_adam.step()
             encoders[...] = _polar_factor(encoders)
     return objective.library()
-
-
-def fit_library(
-    trajectories: Trajectories,
-    *,
-    primitives: int = 4,
-    gain: float = GAIN,
-    coupling: float = COUPLING,
-    latent: int | None = None,
-    heads: int = 1,
-    updates: int = UPDATES,
-    seed: int | Streams = 0,
-) -> Library:
-    """Learn one slot for each of `primitives` rules from unlabelled episodes that each follow a single rule.
-
-    With `latent`, states have that many dimensions, and `heads` encoders are learned beside the slots.
-    """
-    episodes = Episodes.of(trajectories)
-    require_count("primitives", primitives, 1, MAX_PRIMITIVES)
-    require_count("updates", updates, 1, MAX_UPDATES)
-    require_count("heads", heads, 1, MAX_HEADS)
-    if latent is not None:
-        require_count("latent", latent, 2, episodes.dimensions)
-    elif heads > 1:
-        raise InputError(f"heads is {heads}, but there is no encoder. Give latent, the dimensions of its output.")
-    if len(episodes) < primitives:
-        raise InputError(f"{primitives} primitives need at least as many episodes, but there are {len(episodes)}.")
-    if not isinstance(seed, Streams):
-        require_count("seed", seed, 0, 2**32 - 1)
-        seed = Streams(seed)
-    observed = episodes.dimensions
-    start = initial_library(seed, primitives, latent or observed, gain, coupling, heads if latent else 0, observed)
-    return train(start, episodes, seed("batches"), updates)

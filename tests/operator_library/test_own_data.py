@@ -39,6 +39,15 @@ def test_command_fits_saves_and_decomposes(tmp_path):
     assert json.loads((tmp_path / "fit/summary.json").read_text())["frozen"] is False
 
 
+@pytest.mark.parametrize("latent", [None, 16])
+def test_rare_rules_get_slots_of_their_own(latent):
+    episodes, rules = World.draw(11).sample(1, 200, 0, (4,))
+    kept = np.concatenate([np.flatnonzero(rules == rule)[:count] for rule, count in enumerate([200, 60, 20, 10])])
+    states = np.array(list(episodes))[kept]
+    slots = fit_library(states, latent=latent).decompose(states, depth=1).best
+    assert scoring.match(slots, rules[kept], 4)[1] == 1
+
+
 def test_ragged_episodes_keep_their_order_in_any_unit_or_layout():
     episodes, rules = WORLD.sample(2, 3, 0, (1, 4))
     ragged = [np.asfortranarray(one[: 5 + place % 3], float) * 1e-60 for place, one in enumerate(episodes)]
