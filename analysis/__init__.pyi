@@ -12,6 +12,7 @@ from .gates import Gate as Gate
 from .gates import Verdict as Verdict
 from .intervals import Bootstrap as Bootstrap
 from .intervals import Interval as Interval
+from .intervals import paired_ratio as paired_ratio
 from .intervals import student_t as student_t
 from .publish import publish as publish
 from .scaling import ScalingComparison as ScalingComparison

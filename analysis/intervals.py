@@ -78,3 +78,22 @@ def student_t(sample: ArrayLike) -> Interval:
     count, mean = values.size, float(values.mean())
     margin = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)) if count > 1 else np.inf
     return Interval(mean, mean - margin, mean + margin)
+
+
+def paired_ratio(numerator: ArrayLike, denominator: ArrayLike) -> Interval:
+    """The ratio of two paired samples' means, with Fieller's interval.
+
+    That is every r for which the `student_t` interval of numerator − r·denominator holds zero. It is unbounded when
+    the denominator's own interval holds zero.
+    """
+    top, bottom = student_t(numerator), student_t(denominator)
+    ratio = top.estimate / bottom.estimate if bottom.estimate else np.nan
+    if not bottom.excludes_zero:
+        return Interval(ratio, -np.inf, np.inf)
+    below = np.asarray(denominator, dtype=float)
+    residuals = np.asarray(numerator, dtype=float) - ratio * below
+    margins = np.cov(residuals, below) * stdtrit(below.size - 1, 0.975) ** 2 / below.size
+    curvature = bottom.estimate**2 - margins[1, 1]
+    centre = ratio - margins[0, 1] / curvature
+    reach = np.sqrt(margins[0, 1] ** 2 + curvature * margins[0, 0]) / curvature
+    return Interval(ratio, float(centre - reach), float(centre + reach))
