@@ -1,0 +1,65 @@
+"""A deck as commented sections of PySpice elements."""
+
+import textwrap
+from typing import Any
+
+from PySpice.Spice.Netlist import Netlist, SubCircuit
+
+_LONGEST_QUOTE = 200
+
+
+def number(value: float) -> str:
+    """Every digit, with no unit: simulators disagree about suffixes, and reject NumPy's repr."""
+    return repr(float(value))
+
+
+def quoted(text: object) -> str:
+    """Users' text for a comment: one short line of ASCII, closed by a quote so that it cannot join the next line."""
+    return ascii(str(text)[:_LONGEST_QUOTE])
+
+
+def comment(text: str) -> str:
+    # The space matters: ngspice runs a comment that starts with "*#" as a command.
+    return "".join(f"* {line}\n" for paragraph in text.splitlines() for line in textwrap.wrap(paragraph, 110))
+
+
+def subcircuit(name: str, pins: str, description: str, **defaults: float) -> SubCircuit:
+    # Xyce needs the keyword that the others merely accept, and PySpice has no place for it but among the pins.
+    keyword = ["params:"] if defaults else []
+    block = SubCircuit(name, *pins.split(), *keyword, **{key: number(value) for key, value in defaults.items()})
+    block.raw_spice = comment(description)
+    return block
+
+
+def place(parent: Netlist, name: str, kind: str, *nodes: Any, **parameters: float) -> None:
+    """An instance of the subcircuit `kind`."""
+    values = {key: number(value) for key, value in parameters.items()}
+    parent.X(name, f"{kind} params:" if values else kind, *nodes, **values)
+
+
+def voltage(parent: Netlist, node: str, expression: str) -> None:
+    """Drive `node` with a behavioural source named after it."""
+    parent.B(node, node, 0, voltage_expression=f"{{{expression}}}")
+
+
+def current(parent: Netlist, name: str, start: Any, end: Any, expression: str) -> None:
+    parent.B(name, start, end, current_expression=f"{{{expression}}}")
+
+
+class Deck:
+    """Parts are written in the order in which they are added."""
+
+    def __init__(self, kind: str, title: str) -> None:
+        self._parts: list[object] = [f"* clln-lab {kind} deck{': ' + quoted(title) if title else ''}\n"]
+
+    def add(self, *parts: object) -> None:
+        self._parts += parts
+
+    def section(self, description: str) -> Netlist:
+        netlist = Netlist()
+        netlist.raw_spice = comment(description)
+        self.add(netlist)
+        return netlist
+
+    def __str__(self) -> str:
+        return "\n\n".join(filter(None, (str(part).strip() for part in self._parts))) + "\n.end\n"
