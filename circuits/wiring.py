@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from circuits.elements import JUNCTION_LEAK, Transistor
 from circuits.errors import InputError
@@ -44,7 +45,7 @@ def _links(network: Network, known: Sequence[int]) -> tuple[np.ndarray, Floats]:
     """The ends and conductances of the fixed linear links. Ground is the last known node."""
     ground, element = known[-1], network.element
     # Any conductance would do to pin a stranded node: no current flows in it.
-    groups = [(network.stranded_nodes, ground, element.slope)]
+    groups: list[tuple[ArrayLike, ...]] = [(network.stranded_nodes, ground, element.slope)]
     if network.source_resistance:
         groups.append((np.array(network.driven_nodes), np.array(known[:-1]), 1 / network.source_resistance))
     if isinstance(element, Transistor):

@@ -70,9 +70,9 @@ def analyse(node_count: int, ends: NDArray[np.intp], outputs: NDArray[np.intp], 
 
     order = np.concatenate([_postorder(below), np.arange(len(interior), len(nodes))])
     moved = np.argsort(order)
-    below = [np.sort(moved[below[column]]) for column in order[: len(interior)]]
+    structures = [np.sort(moved[below[column]]) for column in order[: len(interior)]]
     rank = np.argsort(np.concatenate([nodes[order], known]))
-    pattern = _lay_out(below, len(nodes), rank[ends])
+    pattern = _lay_out(structures, len(nodes), rank[ends])
     return Topology(pattern, rank, int(pattern.panels[-1, FIRST_VALUE]), multiply_adds)
 
 
@@ -172,5 +172,4 @@ def _lay_out(below: list[NDArray[np.intp]], unknowns: int, ends: NDArray[np.intp
     first_entry, first_update = (_offsets(np.bincount(panels, minlength=count)) for panels in (owner, taker))
     panels = np.column_stack([first_column, first_row, first_value, first_entry, first_update])
     tables = (panels, rows, entries, updates, place(np.repeat(taker, lengths), given_rows))
-    panels, rows, entries, updates, places = (np.ascontiguousarray(table, np.uint32) for table in tables)
-    return Pattern(panels, rows, entries, updates, places, len(below), unknowns)
+    return Pattern._make([*(np.ascontiguousarray(table, np.uint32) for table in tables), len(below), unknowns])

@@ -1,0 +1,106 @@
+"""The 40 ring tasks on a grid, as work units. Shared by the studies that teach them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+import circuits
+from protocols.runner import Arrays, Runner, Unit
+
+TASKS = circuits.ring_tasks()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arm:
+    """One condition on one network, for every ring task and draw."""
+
+    name: str
+    """Names its stored units, so two arms with one name must be the same work."""
+    network: circuits.Network
+    condition: circuits.Condition | str
+    exposure: float
+    epochs: int
+    batch: int
+    seed: int
+    parts: circuits.Parts | circuits.Chip = circuits.IDEAL_PARTS
+    draws: int = 1
+    patterns: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """By task name, initial gates that replace the drawn pattern of 32."""
+    open_engine: Callable[[], AbstractContextManager[circuits.Engine | None]] = nullcontext
+    tasks_per_unit: int = len(TASKS)
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    """Put in front of each row of its runs."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An arm's runs, ordered by draw and then by task."""
+
+    arm: Arm
+    runs: pd.DataFrame
+    curves: NDArray[np.float64]
+    """The mean error over tasks and draws, before the first epoch and after each."""
+    first_gates: NDArray[np.float64]
+    """The trained gates of the first task's first draw."""
+
+    def by_run(self, endpoint: str) -> NDArray[np.float64]:
+        """Shape (draws, tasks). A run that failed numerically counts as error 1."""
+        values = self.runs[endpoint].to_numpy(float).reshape(-1, len(TASKS))
+        return np.nan_to_num(values, nan=1.0) if endpoint in ("final_error", "curve_area") else values
+
+    def by_task(self, endpoint: str) -> NDArray[np.float64]:
+        """Averaged over draws first, so that tasks are the independent units."""
+        return self.by_run(endpoint).mean(axis=0)
+
+    @property
+    def solved(self) -> NDArray[np.float64]:
+        """For each task, the share of its draws that end at zero error."""
+        return (self.by_run("final_error") == 0).mean(axis=0)
+
+
+def run_arms(runner: Runner, label: str, arms: Sequence[Arm]) -> list[Outcome]:
+    plans = [_units(arm) for arm in arms]
+    done = iter(runner.run(label, [unit for plan in plans for unit in plan]))
+    return [_outcome(arm, [next(done) for _ in plan]) for arm, plan in zip(arms, plans, strict=True)]
+
+
+def _units(arm: Arm) -> list[Unit]:
+    cost = arm.network.edge_count**1.2 * arm.tasks_per_unit
+    return [
+        Unit(f"{arm.name}-draw{draw}-task{first}", partial(_train, arm, draw, first), cost)
+        for draw in range(arm.draws)
+        for first in range(0, len(TASKS), arm.tasks_per_unit)
+    ]
+
+
+def _train(arm: Arm, draw: int, first: int) -> Arrays:
+    tiled = {name: pattern[arm.network.gate_pattern] for name, pattern in arm.patterns.items()}
+    runs = [circuits.Run(task, draw, gates=tiled.get(task.name)) for task in TASKS[first : first + arm.tasks_per_unit]]
+    with arm.open_engine() as engine:
+        training = circuits.train(
+            arm.network,
+            runs,
+            parts=arm.parts,
+            condition=arm.condition,
+            exposure=arm.exposure,
+            epochs=arm.epochs,
+            batch=arm.batch,
+            seed=arm.seed,
+            engine=engine,
+            threads=1,
+        )
+    summed_errors = np.nan_to_num(training.errors, nan=1.0).sum(axis=0)
+    return {**training.endpoints(), "summed_errors": summed_errors, "first_gates": training.gates[0]}
+
+
+def _outcome(arm: Arm, units: Sequence[Arrays]) -> Outcome:
+    columns = [name for name in units[0] if name not in ("summed_errors", "first_gates", *arm.columns)]
+    runs = pd.DataFrame({**arm.columns, **{name: np.concatenate([unit[name] for unit in units]) for name in columns}})
+    curves = np.sum([unit["summed_errors"] for unit in units], axis=0) / len(runs)
+    return Outcome(arm, runs, curves, units[0]["first_gates"])

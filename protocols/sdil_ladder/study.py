@@ -1,0 +1,70 @@
+"""Choose the exposures, run every arm, and judge the ladder."""
+
+import dataclasses
+
+import circuits
+from analysis import Findings
+from protocols.exposure import CANDIDATES, select_exposures, selection_section
+from protocols.ring_runs import Arm, run_arms
+from protocols.runner import Runner
+from protocols.sdil_ladder import gates, report
+from protocols.sdil_ladder.ladder import Ladder
+from protocols.sdil_ladder.scaling import fit_scaling
+from protocols.sdil_ladder.settings import Settings
+
+_TIER = "kernel"
+
+
+def _clean_arm(settings: Settings, side: int) -> Arm:
+    return Arm(
+        name=f"side{side}-clean",
+        network=circuits.periodic_grid(side),
+        condition="clean",
+        exposure=settings.exposure or CANDIDATES[0],
+        epochs=settings.epochs,
+        batch=settings.batch,
+        seed=settings.seed,
+        columns={"side": side, "parts": "ideal"},
+    )
+
+
+def _imperfect_arm(settings: Settings, clean: Arm, parts: str, condition: str) -> Arm:
+    side = clean.columns["side"]
+    return dataclasses.replace(
+        clean,
+        name=f"side{side}-{parts}-{condition}",
+        condition=condition,
+        parts=settings.parts_named(parts),
+        draws=settings.draws,
+        columns={"side": side, "parts": parts},
+    )
+
+
+def run(settings: Settings, runner: Runner) -> Findings:
+    clean = {side: _clean_arm(settings, side) for side in sorted(settings.sides)}
+    selections = {} if settings.exposure else select_exposures(runner, clean)
+    # The chosen trial is the clean arm: its stored units are found again by name.
+    clean |= {side: selection.chosen.arm for side, selection in selections.items()}
+    arms: dict[tuple[str, str, int], Arm] = {
+        (parts, condition, side): arm if condition == "clean" else _imperfect_arm(settings, arm, parts, condition)
+        for side, arm in clean.items()
+        for parts in settings.parts
+        for condition in settings.conditions
+    }
+    distinct = list({arm.name: arm for arm in arms.values()}.values())
+    outcomes = {outcome.arm.name: outcome for outcome in run_arms(runner, "Training every condition", distinct)}
+
+    ladder = Ladder(settings, {key: outcomes[arm.name] for key, arm in arms.items()})
+    scaling = fit_scaling(ladder)
+    initial_gates = "Initial gates are drawn around 2.33 V with a spread of 0.01 V; they are not the released patterns."
+    trials = {side: dict(zip(CANDIDATES, each.mean_errors, strict=True)) for side, each in selections.items()}
+    return Findings(
+        title="The SDIL ladder: learning under component error as networks grow",
+        tier=_TIER,
+        runs=ladder.runs(),
+        results=report.results(ladder, scaling) | {"clean_error_by_exposure": trials},
+        headlines=report.headlines(ladder, scaling),
+        gates=gates.judge(ladder, scaling, _TIER),
+        claims=(*gates.MODEL_CLAIMS, *gates.HARDWARE_CLAIMS),
+        sections=report.sections(ladder, scaling, initial_gates, [selection_section(selections)] if selections else []),
+    )
