@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, LogLocator
 
 from analysis import Figure
 from protocols.ring_figures import add_legend, condition_style, draw_curves, draw_trained_networks
-from protocols.ring_runs import TASKS
+from protocols.ring_runs import TASKS, Outcome
 from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
 
 
@@ -103,7 +103,7 @@ def endpoint_figures(ladder: Ladder) -> list[Figure]:
 
 def learning_figures(ladder: Ladder) -> list[Figure]:
     parts, side = ladder.settings.parts[0], 8 if 8 in ladder.sides else ladder.sides[0]
-    examples = {name: ladder.outcomes[parts, name, side] for name in ladder.settings.conditions}
+    examples: dict[str, Outcome] = {name: ladder.outcomes[parts, name, side] for name in ladder.settings.conditions}
     return [
         Figure(
             "learning_curves",
@@ -113,7 +113,7 @@ def learning_figures(ladder: Ladder) -> list[Figure]:
         ),
         Figure(
             "trained_networks",
-            f"The first task ({TASKS[0].name}) on its first chip, side {side}, {parts} parts. Above: the trained gates. "
+            f"The first task ({TASKS[0].name}) on its first chip, side {side}, {parts} parts. Above: trained gates. "
             "Below: the output over the plane of the two inputs, with the eight samples coloured by their label.",
             partial(draw_trained_networks, outcomes=examples),
             (1.2 + 1.3 * len(examples), 3.0),

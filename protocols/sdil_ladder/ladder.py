@@ -62,9 +62,7 @@ class Ladder:
     def values(self, parts: str, condition: str, endpoint: str) -> NDArray[np.float64]:
         """Task means, shape (sides, tasks)."""
         if endpoint == "induced_error":
-            return np.maximum(
-                self.values(parts, condition, "final_error") - self.values(parts, "clean", "final_error"), 0
-            )
+            return self.values(parts, condition, "final_error") - self.values(parts, "clean", "final_error")
         return np.array([outcome.by_task(endpoint) for outcome in self.by_side(parts, condition)])
 
     @cached_property

@@ -17,6 +17,7 @@ _DIAGNOSTICS = {"update_residual": "Update residual", "predictor_error": "Predic
 
 def headlines(ladder: Ladder, scaling: Scaling) -> list[str]:
     lines = []
+    parts: str
     for parts in ladder.settings.parts:
         errors = (
             f"{name} {ladder.intervals[parts, name, 'final_error'][-1].estimate:.1%}"

@@ -38,7 +38,7 @@ def series(ladder: Ladder, parts: str, condition: str, endpoint: str) -> Series:
 def fit_scaling(ladder: Ladder) -> Scaling:
     """Empty for a single side."""
     settings = ladder.settings
-    fitted = {
+    fitted: dict[tuple[str, str, str], Series] = {
         (parts, condition, endpoint): series(ladder, parts, condition, endpoint)
         for parts in settings.parts
         for condition in settings.conditions
