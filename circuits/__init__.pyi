@@ -23,6 +23,7 @@ from .engines import Engine as Engine
 from .engines import Solution as Solution
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
+from .hold_circuit import HoldCircuit as HoldCircuit
 from .network import Difference as Difference
 from .network import Network as Network
 from .parts import BOARD_PARTS as BOARD_PARTS
