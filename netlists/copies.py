@@ -8,7 +8,7 @@ from PySpice.Spice.Netlist import DeviceModel
 from circuits.elements import Element, Transistor
 from circuits.errors import InputError
 from circuits.network import Difference, Network
-from circuits.parts import Floats
+from circuits.parts import Chip, Floats
 from netlists.own_parts import OwnParts
 from netlists.text import Deck, comment, current, number, place, quoted, subcircuit
 
@@ -85,6 +85,16 @@ def add_copy(deck: Deck, network: Network, prefix: str, gain: Floats, shift: Flo
         place(section, f"{prefix}{edge}", "clln_edge", f"{prefix}{first}", f"{prefix}{second}", f"g{edge}", **errors)
     for node in network.stranded_nodes:
         section.R(f"stranded_{prefix}{node}", f"{prefix}{node}", 0, number(1 / network.element.slope))
+
+
+def add_twins(deck: Deck, network: Network, chip: Chip) -> None:
+    for twin, prefix in enumerate((FREE, CLAMPED)):
+        add_copy(deck, network, prefix, chip.device_gain[twin], chip.threshold_offset[twin])
+
+
+def twin_ends(network: Network, edge: int) -> list[str]:
+    """The edge's two nodes in the free copy, then in the clamped one."""
+    return [f"{prefix}{node}" for prefix in (FREE, CLAMPED) for node in network.edges[edge].tolist()]
 
 
 def add_sources(deck: Deck, network: Network, prefixes: Sequence[str], inputs: Iterable[str]) -> None:

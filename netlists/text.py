@@ -31,10 +31,15 @@ def subcircuit(name: str, pins: str, description: str, **defaults: float) -> Sub
     return block
 
 
-def place(parent: Netlist, name: str, kind: str, *nodes: Any, **parameters: float) -> None:
+def place(parent: Netlist, name: str, kind: str, *nodes: Any, **parameters: float | str) -> None:
     """An instance of the subcircuit `kind`."""
-    values = {key: number(value) for key, value in parameters.items()}
+    values = {key: value if isinstance(value, str) else number(value) for key, value in parameters.items()}
     parent.X(name, f"{kind} params:" if values else kind, *nodes, **values)
+
+
+def clipped(expression: str, low: object, high: object) -> str:
+    """Simulators share `min` and `max`, but no step or limit function."""
+    return f"min(max({expression},{low}),{high})"
 
 
 def voltage(parent: Netlist, node: str, expression: str) -> None:
