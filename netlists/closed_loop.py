@@ -58,7 +58,7 @@ def learning_deck(
     copies.describe_nodes(deck, network)
     deck.add(
         comment(
-            f"{epochs} epochs of {len(task.epoch)} windows, then one epoch that only scores. A window of {exposure:g} s "
+            f"{epochs} epochs of {len(task.epoch)} windows, then one that only scores. A window of {exposure:g} s "
             f"is sped up {speed_up:g} times, and one comes every {timing.period:g} s. Noise is left out."
         )
     )
@@ -97,7 +97,7 @@ def _check_rule(condition: Condition, own: OwnParts) -> None:
     subtracts = samples and correction == Correction(SDIL.rule, every=correction.every, hold=correction.hold)
     if not (subtracts or correction in (NO_CORRECTION, CONSTANT_CALIBRATION)):
         raise InputError(
-            f"No deck has a circuit for this correction ({correction.rule.__name__}). Use cds, with a stage of your own."
+            f"No deck has a circuit for this correction ({correction.rule.__name__}). Use cds with your own stage."
         )
     if correction.calibrate and (own.transistor or own.multiplier):
         raise InputError("constant_calibration takes its trims from our own parts. Use autozero, or leave yours out.")
