@@ -32,7 +32,7 @@ def trajectory(observed: Floats, true: Indices, chosen: Indices, matrices: Float
     for axes, (title, states) in zip(panels, shown.items(), strict=True):
         image = axes.imshow(states[:, 0].T, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
         axes.set(title=title, xlabel="Frame", yticks=[])
-    panels[0].set_ylabel("Coordinate of the first entity")
+    panels[0].set_ylabel("Coordinate of entity 0")
     sheet.colorbar(image, ax=panels, pad=0.02)
     error_axes.axhline(2 / observed.shape[-1], color=PALETTE[-1], linestyle=":", label="Unrelated")
     error_axes.set(xlabel="Frame", ylabel="Mean squared error")
@@ -58,7 +58,9 @@ def replay_errors(rules: Indices, errors: Floats, true: Indices | None, sheet: F
 
 def confusion(rules: Indices, counts: Indices, sheet: Figure) -> None:
     axes, shares = sheet.subplots(), counts / counts.sum(axis=1, keepdims=True)
-    sheet.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="Share of the true compound's episodes")
+    sheet.colorbar(
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto"), label="Share of the true compound's episodes"
+    )
     axes.set(xlabel="Compound found", ylabel="True compound")
     if len(rules) > _MOST_LABELS:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
