@@ -11,6 +11,7 @@ from .corrections import Correction as Correction
 from .corrections import Edge as Edge
 from .datasets import Dataset as Dataset
 from .datasets import read_dataset as read_dataset
+from .edge_lists import read_network as read_network
 from .elements import FULL_SCALE as FULL_SCALE
 from .elements import RESISTOR as RESISTOR
 from .elements import TRANSISTOR as TRANSISTOR
@@ -24,6 +25,14 @@ from .engines import Solution as Solution
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
 from .hold_circuit import HoldCircuit as HoldCircuit
+from .lattices import disordered_lattice as disordered_lattice
+from .lattices import layered_network as layered_network
+from .lattices import square_grid as square_grid
+from .lattices import triangular_lattice as triangular_lattice
+from .measurements import cost_hessian as cost_hessian
+from .measurements import physical_hessian as physical_hessian
+from .measurements import power as power
+from .measurements import read_out as read_out
 from .network import Difference as Difference
 from .network import Network as Network
 from .parts import BOARD_PARTS as BOARD_PARTS
@@ -40,6 +49,7 @@ from .plots import plot_learning_curves as plot_learning_curves
 from .plots import plot_voltages as plot_voltages
 from .results import Training as Training
 from .runs import Run as Run
+from .splits import stratified_split as stratified_split
 from .steady_state import currents as currents
 from .steady_state import predict as predict
 from .steady_state import solve as solve
@@ -52,7 +62,12 @@ from .storage import save_network as save_network
 from .storage import save_training as save_training
 from .tables import Table as Table
 from .tables import read_table as read_table
+from .task_builders import VoltageScale as VoltageScale
+from .task_builders import allostery_task as allostery_task
 from .task_builders import alternate as alternate
+from .task_builders import classification_task as classification_task
+from .task_builders import classify as classify
+from .task_builders import regression_task as regression_task
 from .tasks import Task as Task
 from .tasks import ring_tasks as ring_tasks
 from .training import resume as resume

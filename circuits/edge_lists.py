@@ -1,0 +1,114 @@
+"""Networks from files that list one edge a row."""
+
+import dataclasses
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from circuits.elements import RESISTOR, Element
+from circuits.errors import InputError
+from circuits.lattices import pick_terminals
+from circuits.network import Difference, Network
+from circuits.tables import Table, read_table, tidy
+
+_END_NAMES = (("source", "target"), ("from", "to"), ("first", "second"))
+_TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
+
+
+def read_network(
+    path: str | Path,
+    *,
+    sources: Sequence[Hashable] | int,
+    outputs: Sequence[Hashable | Difference] | int,
+    constants: Mapping[Hashable, float] | Sequence[float] = (),
+    element: Element = RESISTOR,
+    seed: int = 0,
+) -> Network:
+    """Edges take the order of the rows, and nodes the order in which they first appear. Labels are text.
+
+    The ends are the first two columns, unless a header names them source and target, from and to, or first and
+    second. A column headed `fixed` marks edges that do not learn; others are ignored. Terminals are named by their
+    labels, or counted, and then drawn at random.
+    """
+    table = _edge_table(Path(path))
+    columns = next((pair for pair in _END_NAMES if all(name in table for name in pair)), table.columns[:2])
+    codes, spellings = pd.factorize(np.column_stack([table.text(name) for name in columns]).ravel())
+    merged, labels = pd.factorize(np.array([_label(each) for each in spellings], object))
+    edges = merged[codes].reshape(-1, 2)
+    _check_edges(table, edges, labels.tolist())
+    index = {label: number for number, label in enumerate(labels)}
+
+    def node(terminal: Any) -> Any:
+        if isinstance(terminal, Difference):
+            return Difference(node(terminal.plus), node(terminal.minus))
+        if (label := _label(str(terminal))) not in index:
+            raise InputError(f"{path} has no node {label!r}. Its nodes begin {list(labels[:5])}.")
+        return index[label]
+
+    def nodes(terminals: Any) -> Any:
+        return [node(terminal) for terminal in terminals] if np.iterable(terminals) else terminals
+
+    held = dict(zip(nodes(constants), constants.values(), strict=True)) if isinstance(constants, Mapping) else constants
+    return Network(
+        node_count=len(labels),
+        edges=edges,
+        element=element,
+        labels=tuple(labels),
+        fixed=_fixed_edges(table),
+        **pick_terminals(len(labels), nodes(sources), nodes(outputs), held, seed),
+    )
+
+
+def _label(cell: str) -> str:
+    """A spreadsheet may write node 7 as 7.0."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", tidy(cell))
+
+
+def _edge_table(path: Path) -> Table:
+    table = read_table(path, header=False)
+    if len(table.columns) < 2:
+        raise InputError(f"{path} has one column, but an edge list needs two, one for each end of an edge.")
+    top, rest = [tidy(cell) for cell in table.cells.iloc[0]], table.cells.iloc[1:, :2]
+    # As an edge, a row whose names never come again would be cut off from the rest.
+    if len(rest) and not {_label(cell) for cell in pd.unique(rest.to_numpy().ravel())} & {*map(_label, top[:2])}:
+        if all(_label(name).isdigit() for name in top[:2]):
+            return table
+        names = [name if name and name not in top[:place] else f"column {place + 1}" for place, name in enumerate(top)]
+        return dataclasses.replace(table, cells=table.cells.iloc[1:].set_axis(names, axis=1))
+    return table
+
+
+def _check_edges(table: Table, edges: np.ndarray, labels: list[str]) -> None:
+    rows = table.cells.index
+    if len(loops := np.flatnonzero(edges[:, 0] == edges[:, 1])):
+        label = labels[edges[loops[0], 0]]
+        raise InputError(f"{table.path}, row {rows[loops[0]]}: node {label!r} is joined to itself. Delete the row.")
+    pairs = pd.Series(np.sort(edges) @ [len(labels), 1])
+    if len(again := np.flatnonzero(pairs.duplicated())):
+        first, second = (labels[node] for node in edges[again[0]])
+        raise InputError(
+            f"{table.path}, rows {rows[np.argmax(pairs == pairs[again[0]])]} and {rows[again[0]]}: the edge between "
+            f"{first!r} and {second!r} is a duplicate. List each edge once, in either direction."
+        )
+    spelling: dict[str, str] = {}
+    for label in labels:
+        if (other := spelling.setdefault(label.casefold(), label)) != label:
+            raise InputError(
+                f"{table.path} names both {other!r} and {label!r}, which differ only in letter case. "
+                "Spell them alike if they are one node, or rename one."
+            )
+
+
+def _fixed_edges(table: Table) -> tuple[int, ...]:
+    if "fixed" not in table:
+        return ()
+    cells = table.cells[table.column("fixed")]
+    marks = cells.map({cell: _TRUTH.get(_label(cell).casefold()) for cell in cells.unique()})
+    if marks.isna().any():
+        row = marks.isna().idxmax()
+        raise InputError(f"{table.path}, row {row}: fixed is {cells[row]!r}, but must be 1 or 0, true or false.")
+    return tuple(np.flatnonzero(marks).tolist())

@@ -1,0 +1,99 @@
+"""Power, noisy read-outs, and the Hessians of resistor networks."""
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+from scipy.sparse.linalg import splu
+
+from circuits.elements import Resistor
+from circuits.errors import InputError, require_count, require_memory
+from circuits.network import Difference, Network
+from circuits.parts import Chip, Floats
+from circuits.runs import Run, check_gates
+from circuits.steady_state import currents, predict, solve
+from circuits.tasks import Task
+
+# Values held at a time while a sum over samples is taken.
+_BLOCK = 2_000_000
+
+
+def power(network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip | None = None) -> Floats:
+    """Σ current × drop over the edges of the free copy, in W, for each sample.
+
+    There is no factor of ½. Source resistors and the learning circuitry are not counted.
+    """
+    rows = np.atleast_2d(inputs)
+
+    def dissipated(block: Floats) -> Floats:
+        voltages = solve(network, gates, block, chip=chip)
+        return np.einsum("se,se->s", currents(network, gates, voltages, chip=chip), _drops(network, voltages))
+
+    return np.concatenate([dissipated(block) for block in _blocks(rows, network.edge_count)])
+
+
+def read_out(network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip, seed: int = 0) -> Floats:
+    """`predict` as a meter on the chip sees it: with fresh read noise on each output node."""
+    require_count("seed", seed)
+    outputs = predict(network, gates, inputs, chip=chip)
+    nodes = np.array([2 if isinstance(output, Difference) else 1 for output in network.outputs])
+    return np.random.default_rng(seed).normal(outputs, chip.read_noise * np.sqrt(nodes))
+
+
+def physical_hessian(network: Network, gates: Floats | float) -> scipy.sparse.csr_array:
+    """∂²(½·power)/∂V² over all nodes, in S: the Laplacian weighted by conductance.
+
+    The rows and columns of the nodes that are not driven give the response of the free state.
+    """
+    element = network.element
+    if not isinstance(element, Resistor):
+        raise InputError("Hessians are defined here for resistor networks only, but this one has transistors.")
+    conductances = element.slope * network.present * np.maximum(check_gates(network, gates) - element.threshold, 0)
+    first, second = network.edges.T
+    places = (np.concatenate([first, second, first, second]), np.concatenate([first, second, second, first]))
+    entries = np.concatenate([conductances, conductances, -conductances, -conductances])
+    return scipy.sparse.csr_array((entries, places), shape=(network.node_count,) * 2)
+
+
+def cost_hessian(network: Network, gates: Floats | float, task: Task) -> Floats:
+    """∂²C/∂gates², shape (edges, edges), where C is the task's mean squared error in V², as `train` reports it.
+
+    It is exact at any gates, not only at a minimum. Divide by `element.slope`² for the Hessian by conductances.
+    """
+    if task.loss != "squared":
+        raise InputError(f"The cost Hessian needs a task with a squared loss, not a {task.loss} one.")
+    Run(task, exposure=1).check(network)
+    edges, laplacian = network.edge_count, physical_hessian(network, gates)
+    needed = 8 * edges * (5 * edges + 2 * network.node_count + 4 * len(task.inputs))
+    require_memory(f"The cost Hessian of {edges:,} edges", needed, "Use a smaller network, or fewer samples.")
+    # Row e holds the voltages that a unit current fed across edge e causes.
+    responses = _edge_responses(network, laplacian)
+    transfer, reach = _drops(network, responses), network.read_outputs(responses)
+    voltages = solve(network, gates, task.inputs)
+    drops, misses = _drops(network, voltages), network.read_outputs(voltages) - task.targets
+    # An output moves by −reach·drop for each siemens; the second term is the curvature of that, weighted by the miss.
+    curvature = (misses @ reach.T).T @ drops
+    hessian = (reach @ reach.T) * (drops.T @ drops) + transfer * (curvature + curvature.T)
+    slopes = network.element.slope * network.present * (check_gates(network, gates) > network.element.threshold)
+    return 2 / misses.size * hessian * np.outer(slopes, slopes)
+
+
+def _edge_responses(network: Network, laplacian: scipy.sparse.csr_array) -> Floats:
+    driven = np.isin(np.arange(network.node_count), network.driven_nodes)
+    free = ~np.isin(np.arange(network.node_count), network.stranded_nodes)
+    if network.source_resistance:
+        laplacian = laplacian + scipy.sparse.diags_array(driven / network.source_resistance)
+    else:
+        free &= ~driven
+    feeds = np.zeros((network.edge_count, network.node_count))
+    np.put_along_axis(feeds, network.edges, np.array([1.0, -1.0]), axis=1)
+    responses = np.zeros_like(feeds)
+    responses[:, free] = splu(laplacian[free][:, free].tocsc()).solve(feeds[:, free].T).T
+    return responses
+
+
+def _drops(network: Network, voltages: Floats) -> Floats:
+    return voltages[:, network.edges[:, 0]] - voltages[:, network.edges[:, 1]]
+
+
+def _blocks(rows: Floats, width: int) -> list[Floats]:
+    return np.array_split(rows, np.clip(len(rows) * width // _BLOCK, 1, max(len(rows), 1)))
