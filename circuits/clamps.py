@@ -16,6 +16,7 @@ class Clamp:
     kind: Literal["standard", "centred", "overclamp", "fixed_step", "current", "gradient"]
     strength: float
     full_scale: float = FULL_SCALE
+    normalised: bool = False
 
     def __post_init__(self) -> None:
         require_choice("The clamp's kind", self.kind, CLAMP_KINDS)
@@ -33,9 +34,12 @@ class Clamp:
         return cls("centred", nudge)
 
     @classmethod
-    def overclamp(cls, nudge: float = 32 / 129, full_scale: float = FULL_SCALE) -> "Clamp":
-        """Nudge toward ±`full_scale` volts instead of the target, and shorten the window by |error| / |shift|."""
-        return cls("overclamp", nudge, full_scale)
+    def overclamp(cls, nudge: float = 32 / 129, full_scale: float = FULL_SCALE, normalised: bool = False) -> "Clamp":
+        """Nudge toward ±`full_scale` volts instead of the target, and shorten the window by |error| / |shift|.
+
+        `normalised` then rescales the windows of each batch to a mean of one exposure, however small the errors.
+        """
+        return cls("overclamp", nudge, full_scale, normalised)
 
     @classmethod
     def fixed_step(cls, step: float) -> "Clamp":

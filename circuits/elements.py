@@ -28,12 +28,19 @@ class Element:
     """V: their standard deviation."""
     learning_rate: float = 1 / (1e3 * 2.2e-6 * 0.33)
     """γ = 1/(R·C·V₀), in 1/(V·s): a gate's speed for each V² of contrast."""
+    slew_limit: float | None = None
+    """1/s. A gate moves no faster than this times its distance from the end of `gate_range` that it is heading for.
+
+    That is a driver which saturates, and charges the gate through a resistor. It acts after any correction.
+    """
 
     def __post_init__(self) -> None:
         require_number("slope", self.slope, 0, above=True)
         require_number("threshold", self.threshold)
         require_number("learning_rate", self.learning_rate, 0, above=True)
         require_number("initial_spread", self.initial_spread, 0)
+        if self.slew_limit is not None:
+            require_number("slew_limit", self.slew_limit, 0, above=True)
         low, high = self.gate_range
         require_number("The lowest gate", low)
         require_number("The highest gate", high, low, above=True)

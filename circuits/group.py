@@ -156,6 +156,8 @@ def _channel(wiring: Wiring, runs: Sequence[Run], chips: Sequence[Chip], procedu
     return Channel(
         float(network.element.learning_rate),
         *network.element.gate_range,
+        slew_limit=float(network.element.slew_limit or 0),
+        normalised=bool(condition.clamp.normalised),
         random_signs=condition.errors == "random_sign",
         hold_kind=HOLDS.index(condition.correction.hold),
         plastic=network.plastic,
@@ -167,5 +169,6 @@ def _channel(wiring: Wiring, runs: Sequence[Run], chips: Sequence[Chip], procedu
         keys=keys,
         memory=memory,
         moves=lane_zeros(edges),
+        open_time=lane_zeros(1),
         tile=aligned_zeros((measurement.TILE_ROWS, TILE * LANES)),
     )

@@ -48,8 +48,8 @@ class Network:
     constants: Mapping[int, float] = field(default_factory=dict)
     """Nodes held at a fixed voltage, in V."""
     element: Element = RESISTOR
-    source_resistance: float = 0.0
-    """Ω in series with every source, varying or constant."""
+    source_resistance: float | tuple[float, ...] = 0.0
+    """Ω in series with every source, varying or constant; or a positive value for each of `driven_nodes`."""
     fixed: tuple[int, ...] = ()
     """Edges whose gates do not learn."""
     removed: tuple[int, ...] = ()
@@ -65,7 +65,6 @@ class Network:
         require_count("The number of nodes", self.node_count, 2, MAX_NODES)
         require_count("The number of edges", len(self.edges), 1, MAX_EDGES)
         require_count("The number of outputs", len(self.outputs), 1, MAX_OUTPUTS)
-        require_number("source_resistance", self.source_resistance, 0)
         if self.labels is not None and len(self.labels) != self.node_count:
             raise InputError(f"There are {len(self.labels)} labels for {self.node_count} nodes.")
         normal = {
@@ -81,6 +80,7 @@ class Network:
         for name, value in normal.items():
             object.__setattr__(self, name, value)
         self._check_terminals()
+        self._check_source_resistance()
         self._check_connections()
 
     @classmethod
@@ -143,6 +143,11 @@ class Network:
         """The varying sources, then the constant ones."""
         return (*self.sources, *self.constants)
 
+    @property
+    def source_resistances(self) -> NDArray[np.float64]:
+        """Ω, for each of `driven_nodes`."""
+        return np.full(len(self.driven_nodes), self.source_resistance, float)
+
     @cached_property
     def output_nodes(self) -> tuple[int, ...]:
         """Each output's node, or its plus and then its minus node."""
@@ -188,6 +193,14 @@ class Network:
                 f"Node {self.label(nodes[uses.argmax()])!r} is named more than once among the sources, constants and "
                 "outputs. Give each terminal a node of its own."
             )
+
+    def _check_source_resistance(self) -> None:
+        if np.ndim(self.source_resistance) == 0:
+            require_number("source_resistance", self.source_resistance, 0)
+            return
+        each = finite_array("source_resistance", self.source_resistance, (len(self.driven_nodes),))
+        require_number("The lowest source_resistance", each.min(), 0, above=True)
+        object.__setattr__(self, "source_resistance", tuple(each.tolist()))
 
     def _check_connections(self) -> None:
         if len(loops := np.flatnonzero(self.edges[:, 0] == self.edges[:, 1])):

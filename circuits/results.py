@@ -39,6 +39,8 @@ class Procedure:
         require_count("record_every", self.record_every)
         if self.count_energy and self.condition.clamp.kind == "gradient":
             raise InputError("The exact gradient has no clamped state, so it has no training energy to count.")
+        if self.count_energy and self.condition.clamp.normalised:
+            raise InputError("Energy cannot be counted with a normalised clamp, which rescales its windows afterwards.")
 
 
 class State(NamedTuple):

@@ -30,7 +30,8 @@ def solve(
 ) -> Floats:
     """Node voltages, shape (samples, nodes), for `inputs` of shape (samples, varying sources).
 
-    The outputs float unless `drive` holds or feeds them. Raises `ConvergenceError` if a sample has no solution.
+    `gates` may also have a row for each sample. The outputs float unless `drive` holds or feeds them. Raises
+    `ConvergenceError` if a sample has no solution.
     """
     require_memory("These voltages", 16 * len(np.atleast_2d(inputs)) * network.node_count, "Solve fewer samples.")
     return np.vstack([np.empty((0, network.node_count)), *_solve_in_blocks(network, gates, inputs, chip, twin, drive)])
@@ -78,7 +79,8 @@ def _solve_in_blocks(
 ) -> Iterator[Floats]:
     known = np.pad(network.driven_voltages(inputs), ((0, 0), (0, 1)))
     wiring = Wiring(network)
-    devices, applied = _devices(wiring, gates, chip, twin), wiring.drive()
+    own_gates = finite_array("gates", gates, (len(known), network.edge_count)) if np.ndim(gates) == 2 else None
+    devices, applied = _devices(wiring, gates if own_gates is None else 0.0, chip, twin), wiring.drive()
     held, injected = drive or Drive({}, {})
     if strangers := {*held, *injected} - set(network.output_nodes):
         raise InputError(f"Only output nodes {network.output_nodes} can be driven, not {sorted(strangers)}.")
@@ -87,12 +89,13 @@ def _solve_in_blocks(
         part[...] = values[:, None]
 
     block = LANES * max(16, _VOLTAGES_PER_CALL // (LANES * wiring.node_count))
-    solver = wiring.solver(devices, min(len(known), block) // LANES)
+    solver = wiring.solver(devices, min(len(known), block) // LANES if own_gates is None else 1)
     for start in range(0, len(known), block):
         rows = known[start : start + block]
         packed = _samples_in_lanes(rows)
         voltages, failed = lane_zeros(len(packed), wiring.node_count), lane_zeros(len(packed))
-        find_states(solver, devices, twin, applied, packed, voltages, failed)
+        row_gates = _samples_in_lanes(own_gates[start : start + block]) if own_gates is not None else lane_zeros(0, 0)
+        find_states(solver, devices, twin, applied, row_gates, packed, voltages, failed)
         if failed.any():
             raise ConvergenceError(
                 f"No steady state was found for sample {start + np.flatnonzero(failed)[0]}. "

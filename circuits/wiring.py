@@ -47,7 +47,7 @@ def _links(network: Network, known: Sequence[int]) -> tuple[np.ndarray, Floats]:
     # Any conductance would do to pin a stranded node: no current flows in it.
     groups: list[tuple[ArrayLike, ...]] = [(network.stranded_nodes, ground, element.slope)]
     if network.source_resistance:
-        groups.append((np.array(network.driven_nodes), np.array(known[:-1]), 1 / network.source_resistance))
+        groups.append((np.array(network.driven_nodes), np.array(known[:-1]), 1 / network.source_resistances))
     if isinstance(element, Transistor):
         edges = network.edges[network.present]
         if element.body == "ground":

@@ -102,11 +102,11 @@ def add_sources(deck: Deck, network: Network, prefixes: Sequence[str], inputs: I
     section = deck.section("Sources: the varying ones, then the constant ones.")
     values = [*inputs, *map(number, network.constants.values())]
     for prefix in prefixes:
-        for node, value in zip(network.driven_nodes, values, strict=True):
+        for node, value, resistance in zip(network.driven_nodes, values, network.source_resistances, strict=True):
             name = terminal = f"{prefix}{node}"
-            if network.source_resistance:
+            if resistance:
                 terminal = f"source_{name}"
-                section.R(terminal, terminal, name, number(network.source_resistance))
+                section.R(terminal, terminal, name, number(resistance))
             section.V(name, terminal, 0, value)
 
 

@@ -32,6 +32,10 @@ class Channel(NamedTuple):
     """γ, in 1/(V·s)."""
     lowest_gate: float
     highest_gate: float
+    slew_limit: float
+    """1/s; zero for none."""
+    normalised: bool
+    """Whether a batch's windows are rescaled to a mean of one exposure."""
     random_signs: bool
     hold_kind: int
     plastic: NDArray[np.bool_]
@@ -45,6 +49,8 @@ class Channel(NamedTuple):
     """The correction's, shape (tiles, stored, TILE·LANES)."""
     moves: Floats
     """What each gate has gathered in this batch, shape (edges, LANES)."""
+    open_time: Floats
+    """The seconds of this batch's windows so far, shape (1, LANES)."""
     tile: Floats
 
 
@@ -108,11 +114,21 @@ def _hold_tile(channel: Channel, start: int, count: int, sampled: bool, counter:
         hold[HELD_VALUE] = offered[index] = value
 
 
+@inline
+def _slewed(channel: Channel, speed: Vector, gate: Vector) -> Vector:
+    if channel.slew_limit == 0.0:
+        return speed
+    up, down = (channel.highest_gate - gate) * channel.slew_limit, (channel.lowest_gate - gate) * channel.slew_limit
+    # Comparisons let a NaN through, so that the run still fails.
+    return where(speed > up, up, where(speed < down, down, speed))
+
+
 @subroutine
 def gather_moves(
     channel: Channel,
     correct: Any,
     ends: Indices,
+    gates: Vectors,
     states: Readings,
     duration: Vector,
     window: int,
@@ -139,7 +155,8 @@ def gather_moves(
             residual, misprediction = update[index] - ideal[index], reading[index] - update[index] - neutral[index]
             residuals += residual * residual
             mispredictions += misprediction * misprediction
-            moves[index] += update[index] * duration
+            moves[index] += _slewed(channel, update[index], gates[start + index]) * duration
+    vectors(channel.open_time)[0] += duration
     return residuals, mispredictions
 
 
@@ -151,6 +168,12 @@ def move_gates(channel: Channel, gates: Vectors, windows: int) -> Mask:
     if any_lane(leak != 0.0):
         for _ in range(windows):
             kept *= 1.0 - leak
+    open_time = vectors(channel.open_time)
+    if channel.normalised:
+        stretch = where(open_time[0] > 0.0, vectors(channel.levels)[EXPOSURE] * float(windows) / open_time[0], 0.0)
+        for edge in range(len(channel.moves)):
+            moves[edge] *= stretch
+    open_time[0] = 0.0
     for edge in range(len(channel.moves)):
         if channel.plastic[edge]:
             broken = where(abs(moves[edge]) < np.inf, broken, 1.0)

@@ -121,7 +121,7 @@ def learn(solver: Solver, bench: Bench, correct: Any, live: Mask, window: int, s
             centred or any_lane(mismatched | (vectors(channel.levels)[READ_NOISE] != 0.0)),
         )
         residuals, mispredictions = gather_moves(
-            channel, correct, devices.ends, readings, duration, window, sampled, samples
+            channel, correct, devices.ends, vectors(devices.gates), readings, duration, window, sampled, samples
         )
         tallies[RESIDUALS] += where(is_open, residuals, 0.0)
         tallies[MISPREDICTIONS] += where(is_open, mispredictions, 0.0)
