@@ -19,9 +19,8 @@ from numba_kernels.lanes import Mask, Vectors, any_lane, maximum, minimum, splat
 
 TOLERANCE = 1e-8
 """V. The last step is still applied, so a regular solution is good to rounding."""
-MAX_ITERATIONS = 400
-_PLAIN_ITERATIONS = 6
-# A node's step limit, V. The floor is far above TOLERANCE, so a limited step is never taken for convergence.
+MAX_ITERATIONS = 1000
+# A node's step limit, V. Convergence is judged on the step before it is limited.
 _LONGEST_STEP, _SHORTEST_LIMIT = 1.0, 1e-6
 
 
@@ -76,17 +75,12 @@ def _linearise(solver: NewtonSolver, devices: Devices, twin: int, voltages: Vect
 
 
 @inline
-def _find_step(solver: NewtonSolver, drive: Drive, damped: bool) -> None:
+def _find_step(solver: NewtonSolver, drive: Drive) -> None:
     pattern, lower, upper = solver.pattern, vectors(solver.lower), vectors(solver.upper)
     step, diagonal, held = vectors(solver.step), vectors(solver.diagonal), vectors(drive.held)
     outputs = step + pattern.interior
     for node in range(len(drive.held)):
         outputs[node] += vectors(drive.current)[node]
-    if damped:
-        # Cut-off and saturated devices leave a node almost no slope. This conductance keeps its step near its limit,
-        # so that its neighbours do not plan for a leap that it will not take, and it vanishes at the solution.
-        for node in range(pattern.unknowns):
-            diagonal[node] += abs(step[node] / vectors(solver.limit)[node])
     factorise(pattern, diagonal, vectors(solver.slopes), 2, lower, upper)
     sweep_forward(pattern, lower, step)
     for node in range(len(drive.held)):
@@ -111,12 +105,14 @@ def settle(
         if not any_lane(active):
             break
         _linearise(solver, devices, twin, voltages)
-        _find_step(solver, drive, iteration >= _PLAIN_ITERATIONS)
+        _find_step(solver, drive)
         moving = splat(0.0)
         for node in range(pattern.unknowns):
-            # A node that turns back has overshot, so its limit halves; one that keeps going earns a longer one.
-            turned = (step[node] * limit[node] < 0.0) & (iteration >= 2)
-            reach = maximum(minimum(abs(limit[node]) * where(turned, 0.5, 1.3), _LONGEST_STEP), _SHORTEST_LIMIT)
+            # Cut-off and saturated devices leave a node almost no slope, so it leaps and can cycle. A node that
+            # turns back has its limit halved, and the limit grows again only while the node presses against it.
+            turned, reach = (step[node] * limit[node] < 0.0) & (iteration >= 2), abs(limit[node])
+            reach *= where(turned, 0.5, where(abs(step[node]) > 0.3 * reach, 1.3, 1.0))
+            reach = maximum(minimum(reach, _LONGEST_STEP), _SHORTEST_LIMIT)
             limit[node] = where(step[node] < 0.0, -reach, reach)
             voltages[node] += where(active, maximum(minimum(step[node], reach), -reach), 0.0)
             moving = where(abs(step[node]) < TOLERANCE, moving, 1.0)
