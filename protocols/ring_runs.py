@@ -33,6 +33,8 @@ class Arm:
     patterns: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     """By task name, initial gates that replace the drawn pattern of 32."""
     open_engine: Callable[[], AbstractContextManager[circuits.Engine | None]] = nullcontext
+    examine: Callable[[circuits.Training, Any], Arrays] | None = None
+    """Further columns for a unit's runs, from its training and its engine."""
     tasks_per_unit: int = len(TASKS)
     columns: Mapping[str, Any] = field(default_factory=dict)
     """Put in front of each row of its runs."""
@@ -96,7 +98,8 @@ def _train(arm: Arm, draw: int, first: int) -> Arrays:
             threads=1,
         )
     summed_errors = np.nan_to_num(training.errors, nan=1.0).sum(axis=0)
-    return {**training.endpoints(), "summed_errors": summed_errors, "first_gates": training.gates[0]}
+    columns = training.endpoints() | (arm.examine(training, engine) if arm.examine else {})
+    return {**columns, "summed_errors": summed_errors, "first_gates": training.gates[0]}
 
 
 def _outcome(arm: Arm, units: Sequence[Arrays]) -> Outcome:
