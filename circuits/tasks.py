@@ -29,7 +29,8 @@ class Task:
     - `squared`: every output should equal its target. The error is the mean squared miss, in V².
     - `hinge`: every output should pass its target, away from zero. The error is the share with the wrong sign.
     - `multiclass`: each row of targets is zero but for a margin at the true class, whose output should lead all
-      others by that much. The error is the share of samples where it does not lead.
+      others by that much. The error is the share of samples where it does not lead. A class may own several outputs,
+      each marked with the margin; the highest of them then stands for it, and is the one taught.
     """
 
     inputs: NDArray[np.float64]
@@ -54,9 +55,10 @@ class Task:
             raise InputError("The task has no samples.")
         if self.loss == "hinge" and not targets.all():
             raise InputError("A hinge target is 0 V, which names no side. Use a positive or a negative margin.")
-        one_margin = (targets >= 0).all() and (np.count_nonzero(targets, axis=1) == 1).all()
-        if self.loss == "multiclass" and not (one_margin and targets.shape[1] > 1):
-            raise InputError("Multiclass targets need two or more columns, zero but for one positive margin a row.")
+        marked = targets > 0
+        one_margin = (targets == marked * targets.max(axis=1, initial=0, keepdims=True)).all()
+        if self.loss == "multiclass" and not (one_margin and marked.any(axis=1).all() and not marked.all(axis=1).any()):
+            raise InputError("Each row of multiclass targets needs one positive margin at its class and 0 elsewhere.")
         object.__setattr__(self, "inputs", inputs)
         object.__setattr__(self, "targets", targets)
         if self.held_out is not None and self.held_out.form != self.form:

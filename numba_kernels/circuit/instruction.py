@@ -36,16 +36,18 @@ def read_outputs(teacher: Teacher, nodes: Vectors) -> None:
 
 
 @inline
-def _lead(teacher: Teacher) -> tuple[Vector, Vector, Vector]:
-    """The true class's lead over its best rival, the rival's index, and the margin."""
+def _lead(teacher: Teacher) -> tuple[Vector, Vector, Vector, Vector]:
+    """The lead of the highest true output over the highest other, the indices of those two, and the margin."""
     targets, outputs = vectors(teacher.targets), vectors(teacher.outputs)
-    own, best, rival, margin = splat(0.0), splat(-np.inf), splat(0.0), splat(0.0)
+    own, best = splat(-np.inf), splat(-np.inf)
+    champion, rival, margin = splat(0.0), splat(0.0), splat(0.0)
     for output in range(len(teacher.outputs)):
         is_true = targets[output] > 0.0
-        overtakes = ~is_true & (outputs[output] > best)
-        own, margin = where(is_true, outputs[output], own), maximum(margin, targets[output])
+        leads, overtakes = is_true & (outputs[output] > own), ~is_true & (outputs[output] > best)
+        own, champion = where(leads, outputs[output], own), where(leads, float(output), champion)
         best, rival = where(overtakes, outputs[output], best), where(overtakes, float(output), rival)
-    return own - best, rival, margin
+        margin = maximum(margin, targets[output])
+    return own - best, champion, rival, margin
 
 
 @subroutine
@@ -70,10 +72,10 @@ def find_errors(teacher: Teacher, nodes: Vectors) -> Mask:
     read_outputs(teacher, nodes)
     targets, outputs, errors = vectors(teacher.targets), vectors(teacher.outputs), vectors(teacher.errors)
     if teacher.loss == MULTICLASS:
-        lead, rival, margin = _lead(teacher)
+        lead, champion, rival, margin = _lead(teacher)
         share = 0.5 * maximum(margin - lead, 0.0)
         for output in range(len(teacher.outputs)):
-            errors[output] = where(targets[output] > 0.0, share, where(rival == float(output), -share, 0.0))
+            errors[output] = where(champion == float(output), share, where(rival == float(output), -share, 0.0))
         return share > 0.0
     total = splat(0.0)
     for output in range(len(teacher.outputs)):
