@@ -1,0 +1,1 @@
+"""Digital local-learning methods that are taught through one imperfect channel."""

@@ -1,0 +1,82 @@
+"""Equilibrium propagation: a network with symmetric weights settles freely, then with its output pulled to the target.
+
+Each layer in turn takes the state of least energy given its neighbours, so the energy never rises and no step size is
+needed. The teaching signal is (nudged − free activity)/nudge.
+"""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from numba_kernels.compilation import inline, subroutine
+from numba_kernels.dense import Matrix
+from numba_kernels.lanes import LANES, lane_sum, splat, vectors
+from numba_kernels.plugin_transfer.layers import (
+    Block,
+    Layers,
+    Network,
+    accumulate,
+    add_products,
+    affine,
+    all_within,
+    copy,
+    mark_unsettled,
+    scaled_difference,
+)
+from numba_kernels.vector_maths import tanh
+
+
+@subroutine
+def _settle_output(network: Network, targets: Matrix, state: Layers, nudge: float) -> None:
+    affine(state[1], network.weights[2], state[2])
+    output, pull = vectors(state[2]), nudge / (1 + nudge)
+    for index in range(targets.size // LANES):
+        output[index] += pull * (vectors(targets)[index] - output[index])
+
+
+@inline
+def _settle_hidden(field: Matrix, activity: Matrix, changes: NDArray[Any]) -> None:
+    stride, levels = field.shape[1] // LANES, vectors(activity)
+    for row in range(len(field)):
+        squares = splat(0.0)
+        for index in range(row * stride, (row + 1) * stride):
+            level = tanh(vectors(field)[index])
+            squares += (level - levels[index]) * (level - levels[index])
+            levels[index] = level
+        changes[row] += lane_sum(squares)
+
+
+@subroutine
+def relax(network: Network, block: Block, state: Layers, nudge: float) -> None:
+    field, length = block.scratch[0], network.tolerance * network.nudge
+    _settle_output(network, block.targets, state, nudge)
+    for _ in range(network.sweeps):
+        block.changes.fill(0.0)
+        for layer in range(1, -1, -1):
+            if layer:
+                affine(state[0], network.weights[1], field)
+            else:
+                copy(block.drive, field)
+            accumulate(state[layer + 1], network.backward[layer], field)
+            _settle_hidden(field, state[layer], block.changes)
+        _settle_output(network, block.targets, state, nudge)
+        if all_within(block.changes, length):
+            break
+    mark_unsettled(block, length)
+
+
+@subroutine
+def teach(network: Network, block: Block) -> None:
+    for layer in range(3):
+        copy(block.free[layer], block.taught[layer])
+    relax(network, block, block.taught, network.nudge)
+    for layer in range(3):
+        scaled_difference(block.taught[layer], block.free[layer], 1 / network.nudge, block.signals[layer])
+
+
+@subroutine
+def add_moves(block: Block, moves: Layers) -> None:
+    """The contrast (nudged product − free product)/nudge, written exactly in the signals at a synapse's two ends."""
+    add_products(block.inputs, block.free, block.signals, moves)
+    for layer in range(1, 3):
+        accumulate(block.signals[layer - 1].T, block.taught[layer], moves[layer][:-1])

@@ -1,0 +1,1 @@
+"""Does SDIL's subtraction also rescue digital local-learning methods with an imperfect teaching channel?"""
