@@ -26,25 +26,23 @@ class NumpyNoise:
         return self.random.standard_normal(shape)
 
 
-def one_epoch(case: str, data: DataSet, backbone: str, condition: str, width: int, target: float | None) -> Result:
-    """The second epoch of a run. NumPy gets the better of one run at a time and a stack of runs."""
-    training = data.split(0).training
-    model = Model(backbone, data.features.shape[1], width, data.classes, seed=0)
+def one_run(case: str, data: DataSet, model: Model, condition: str, epochs: int, target: float | None) -> Result:
+    """A run from its initial weights. NumPy gets the better of one run at a time and a stack of runs."""
+    training, initial = data.split(0).training, Learner(model)
     parts = Parts.matched(model, training).at(severity=1, read_noise=0.05)
-    order, warm = np.random.default_rng(0).permutation(len(training.labels)), Learner(model)
-    warm.train(*training, order, RATE)
 
-    def ours() -> None:
-        learner = Learner(model, circuits.CONDITIONS[condition], parts)
-        for matrix, start in zip(learner.weights, warm.weights, strict=True):
-            matrix[:] = start
-        learner.train(*training, order, RATE)
+    def train(trainer: Any) -> None:
+        random = np.random.default_rng(0)
+        for epoch in range(epochs):
+            trainer.train(*training, random.permutation(len(training.labels)), RATE * (1 - epoch / epochs))
 
     def plain(*stack: int) -> None:
-        reference.Trainer(reference.copy_of(warm, stack), condition, parts, NumpyNoise()).train(*training, order, RATE)
+        train(reference.Trainer(reference.copy_of(initial, stack), condition, parts, NumpyNoise()))
 
-    kernel, single, stacked = best_times(ours, plain, lambda: plain(STACK), rounds=3)
-    name = f"{PREFIXES[backbone]} epoch, {condition}, {case}"
+    kernel, single, stacked = best_times(
+        lambda: train(Learner(model, circuits.CONDITIONS[condition], parts)), plain, lambda: plain(STACK), rounds=3
+    )
+    name = f"{PREFIXES[model.backbone]}, {condition}, {epochs} epochs of {case}"
     return Result(name, kernel, min(single, stacked / STACK), "batched NumPy", target)
 
 
@@ -54,8 +52,8 @@ def measure() -> Iterator[Result]:
     wide = DataSet("wide", random.normal(size=(26, 300))[labels] + 3 * random.normal(size=(600, 300)), labels)
     for backbone in PREFIXES:
         for condition in ("clean", "sdil"):
-            yield one_epoch("digits", digits, backbone, condition, 32, 3)
-        yield one_epoch("300 features, width 128", wide, backbone, "sdil", 128, None)
+            yield one_run("the digits", digits, Model(backbone, 64, 32, 10, seed=0), condition, 10, 3)
+        yield one_run("300 features at width 128", wide, Model(backbone, 300, 128, 26, seed=0), "sdil", 3, None)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import LANES, Vector, splat, vectors, where
+from numba_kernels.lanes import LANES, Vector, Vectors, splat, vectors, where
 from numba_kernels.noise import normal, random_bits
 from numba_kernels.plugin_transfer.layers import Layers
 
 NO_ERRORS, FIXED, RANDOM_SIGN = range(3)
 GAIN, SLOPE, OFFSET, READ_NOISE = range(4)
-READINGS, NEUTRALS, RECEIVED = range(3)
 ACTIVITY, ACTIVITY_SQUARED, SIGNAL_SQUARED, RESIDUAL_SQUARED = range(4)
 WINDOWS, SAMPLES = range(2)
 
@@ -28,80 +27,96 @@ class Channel(NamedTuple):
     parts: NDArray[Any]
     keys: NDArray[Any]
     memory: NDArray[Any]
-    values: NDArray[Any]
+    readings: NDArray[Any]
+    """With a row for each sample of a block, like the next two."""
+    neutrals: NDArray[Any]
+    received: NDArray[Any]
     sums: NDArray[Any]
     """Running sums over windows, for the study's diagnostics. No correction sees them."""
     counts: NDArray[Any]
 
 
 @inline
-def _read(channel: Channel, at: int, signal: Vector, activity: Vector, counter: int) -> Vector:
-    parts, stride = vectors(channel.parts) + at, len(channel.keys) // LANES
-    fixed = parts[GAIN * stride] * signal + parts[SLOPE * stride] * activity + parts[OFFSET * stride]
-    return fixed + parts[READ_NOISE * stride] * normal(vectors(channel.keys)[at], counter)
+def _column(layers: Layers, at: int) -> tuple[Vectors, int]:
+    """Where the channel's vector `at` lies in the first row of the hidden layers, and the step to the next row."""
+    stride = layers[0].shape[1] // LANES
+    return vectors(layers[at // stride]) + at % stride, stride
 
 
 @inline
+def _read(channel: Channel, at: int, signal: Vector, activity: Vector, counter: int) -> Vector:
+    parts, count = vectors(channel.parts) + at, len(channel.keys) // LANES
+    fixed = parts[GAIN * count] * signal + parts[SLOPE * count] * activity + parts[OFFSET * count]
+    return fixed + parts[READ_NOISE * count] * normal(vectors(channel.keys)[at], counter)
+
+
+@subroutine
 def _read_neutral(channel: Channel, activity: Layers, row: int, counter: int) -> None:
-    stride, neutrals = activity[0].shape[1] // LANES, vectors(channel.values[NEUTRALS])
+    neutrals, stride = vectors(channel.neutrals[row]), activity[0].shape[1] // LANES
     for layer in range(2):
+        levels = vectors(activity[layer][row])
         for index in range(stride):
-            at, level = layer * stride + index, vectors(activity[layer])[row * stride + index]
-            neutrals[at] = _read(channel, at, splat(0.0), level, counter)
+            at = layer * stride + index
+            neutrals[at] = _read(channel, at, splat(0.0), levels[index], counter)
     channel.counts[SAMPLES] += 1
 
 
 @inline
-def _read_taught(channel: Channel, activity: Layers, signals: Layers, row: int, counter: int) -> None:
-    stride, readings = activity[0].shape[1] // LANES, vectors(channel.values[READINGS])
-    for layer in range(2):
-        for index in range(stride):
-            at, source = layer * stride + index, row * stride + index
-            reading = signal = vectors(signals[layer])[source]
+def _read_taught(channel: Channel, activity: Layers, signals: Layers, rows: int) -> None:
+    count, first = len(channel.keys) // LANES, channel.counts[WINDOWS]
+    for at in range(count):
+        (levels, stride), sent = _column(activity, at), _column(signals, at)[0]
+        for row in range(rows):
+            reading = signal = sent[row * stride]
+            counter = 4 * (first + row)
             if channel.errors != NO_ERRORS:
-                reading = _read(channel, at, signal, vectors(activity[layer])[source], counter + _TAUGHT)
+                reading = _read(channel, at, signal, levels[row * stride], counter + _TAUGHT)
             if channel.errors == RANDOM_SIGN:
                 flipped = random_bits(vectors(channel.keys)[at], counter + _SIGN) < 0
                 reading = where(flipped, signal - (reading - signal), reading)
-            readings[at] = reading
+            vectors(channel.readings)[row * count + at] = reading
 
 
 @inline
-def _deliver(channel: Channel, activity: Layers, signals: Layers, row: int) -> None:
-    stride = activity[0].shape[1] // LANES
-    for layer in range(2):
-        for index in range(stride):
-            at, source = layer * stride + index, row * stride + index
-            level, signal = vectors(activity[layer])[source], vectors(signals[layer])[source]
-            received, sums = vectors(channel.values[RECEIVED])[at], vectors(channel.sums) + at
-            sums[ACTIVITY * 2 * stride] += level
-            sums[ACTIVITY_SQUARED * 2 * stride] += level * level
-            sums[SIGNAL_SQUARED * 2 * stride] += signal * signal
-            sums[RESIDUAL_SQUARED * 2 * stride] += (received - signal) * (received - signal)
-            vectors(signals[layer])[source] = received
+def _deliver(channel: Channel, activity: Layers, signals: Layers, rows: int) -> None:
+    count = len(channel.keys) // LANES
+    for at in range(count):
+        (levels, stride), sent = _column(activity, at), _column(signals, at)[0]
+        total = squares = signal_squares = residual_squares = splat(0.0)
+        for row in range(rows):
+            level, signal = levels[row * stride], sent[row * stride]
+            sent[row * stride] = received = vectors(channel.received)[row * count + at]
+            total += level
+            squares += level * level
+            signal_squares += signal * signal
+            residual_squares += (received - signal) * (received - signal)
+        sums = vectors(channel.sums) + at
+        sums[ACTIVITY * count] += total
+        sums[ACTIVITY_SQUARED * count] += squares
+        sums[SIGNAL_SQUARED * count] += signal_squares
+        sums[RESIDUAL_SQUARED * count] += residual_squares
 
 
 @subroutine
 def transmit(channel: Channel, correct: Any, activity: Layers, signals: Layers, rows: int) -> None:
     """Replace the hidden signals of the first `rows` samples by what the units make of their readings."""
-    values = channel.values
+    _read_taught(channel, activity, signals, rows)
+    channel.neutrals.fill(0.0)
     for row in range(rows):
-        window = channel.counts[WINDOWS]
+        window = channel.counts[WINDOWS] + row
         sampled = channel.every > 0 and window % channel.every == 0
         if sampled:
             _read_neutral(channel, activity, row, 4 * window + _NEUTRAL)
-        else:
-            values[NEUTRALS].fill(0.0)
-        _read_taught(channel, activity, signals, row, 4 * window)
-        correct(values[READINGS], values[NEUTRALS], sampled, channel.counts[SAMPLES], channel.memory, values[RECEIVED])
-        _deliver(channel, activity, signals, row)
-        channel.counts[WINDOWS] += 1
+        samples = channel.counts[SAMPLES]
+        correct(channel.readings[row], channel.neutrals[row], sampled, samples, channel.memory, channel.received[row])
+    _deliver(channel, activity, signals, rows)
+    channel.counts[WINDOWS] += rows
 
 
-@inline
+@subroutine
 def listen(channel: Channel, correct: Any, activity: Layers, rows: int) -> None:
     """Show the correction a neutral reading of each of the first `rows` samples, and use no result."""
-    neutrals = channel.values[NEUTRALS]
     for row in range(rows):
         _read_neutral(channel, activity, row, 4 * channel.counts[SAMPLES] + _CALIBRATION)
-        correct(neutrals, neutrals, True, channel.counts[SAMPLES], channel.memory, channel.values[RECEIVED])
+        neutrals = channel.neutrals[row]
+        correct(neutrals, neutrals, True, channel.counts[SAMPLES], channel.memory, channel.received[row])

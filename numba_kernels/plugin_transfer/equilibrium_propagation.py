@@ -29,9 +29,10 @@ from numba_kernels.vector_maths import tanh
 @subroutine
 def _settle_output(network: Network, targets: Matrix, state: Layers, nudge: float) -> None:
     affine(state[1], network.weights[2], state[2])
-    output, pull = vectors(state[2]), nudge / (1 + nudge)
-    for index in range(targets.size // LANES):
-        output[index] += pull * (vectors(targets)[index] - output[index])
+    if nudge:
+        output, pull = vectors(state[2]), nudge / (1 + nudge)
+        for index in range(targets.size // LANES):
+            output[index] += pull * (vectors(targets)[index] - output[index])
 
 
 @inline

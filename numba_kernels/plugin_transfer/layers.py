@@ -11,11 +11,8 @@ from numba_kernels.vector_maths import tanh
 
 Layers: TypeAlias = tuple[Matrix, ...]
 
-ROWS = 8
-"""Samples that go through the network together. Few, since a relaxation lasts as long as its slowest sample.
-
-Loops over them use an array's length, because a constant is unrolled and multiplies the compile time.
-"""
+ROWS = 32
+"""Samples that go through the network together. Loops use an array's length, since unrolling would slow compiling."""
 
 
 class Network(NamedTuple):
@@ -66,9 +63,10 @@ def accumulate(left: Matrix, right: Matrix, out: Matrix) -> None:
 @subroutine
 def affine(below: Matrix, weights: Matrix, out: Matrix) -> None:
     stride, bias = out.shape[1] // LANES, vectors(weights[-1])
-    for row in range(len(out)):
-        for index in range(stride):
-            vectors(out)[row * stride + index] = bias[index]
+    for index in range(stride):
+        value = bias[index]
+        for row in range(len(out)):
+            vectors(out)[row * stride + index] = value
     accumulate(below, weights[:-1], out)
 
 
@@ -118,9 +116,11 @@ def add_products(inputs: Matrix, activity: Layers, signals: Layers, moves: Layer
         below, above = activity[layer - 1] if layer else inputs, signals[layer]
         accumulate(below.T, above, moves[layer][:-1])
         stride, bias = above.shape[1] // LANES, vectors(moves[layer][-1])
-        for row in range(len(above)):
-            for index in range(stride):
-                bias[index] += vectors(above)[row * stride + index]
+        for index in range(stride):
+            total = bias[index]
+            for row in range(len(above)):
+                total += vectors(above)[row * stride + index]
+            bias[index] = total
 
 
 @inline

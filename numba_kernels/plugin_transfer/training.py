@@ -95,7 +95,6 @@ def respond_to(
 ) -> None:
     """Write the free outputs of the rows in `order`, NaN where unsettled. `calibrating` also takes neutral readings."""
     backbones.follow_weights(network)
-    block.targets.fill(0.0)
     for first in range(0, len(order), ROWS):
         rows = order[first : first + ROWS]
         _load_inputs(block, features, rows)

@@ -47,6 +47,6 @@ def check_gradient(backbone: str, seed: int) -> list[dict[str, Any]]:
     if backbone != "feedback_alignment":
         return [_compare(Learner(replace(model, nudge=nudge)), rows, f"nudge {nudge:g}") for nudge in _NUDGES]
     trained = Learner(model)
-    for _ in run_epochs(trained, rows, rate=0.01, epochs=10):
+    for _ in run_epochs(trained, rows, rate=0.01, epochs=50):
         pass
-    return [_compare(Learner(model), rows, "untrained"), _compare(trained, rows, "after 20 updates")]
+    return [_compare(Learner(model), rows, "untrained"), _compare(trained, rows, "after 100 updates")]

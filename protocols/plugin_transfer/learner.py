@@ -131,7 +131,9 @@ def _channel(model: Model, condition: circuits.Condition, parts: NDArray[Any] | 
         parts=aligned_zeros((4, units)) if parts is None else aligned_copy(parts.reshape(4, units)),
         keys=stream(model.seed, "noise").integers(-(2**63), 2**63, units),
         memory=np.zeros((condition.correction.memory, units)),
-        values=aligned_zeros((3, units)),
+        readings=aligned_zeros((ROWS, units)),
+        neutrals=aligned_zeros((ROWS, units)),
+        received=aligned_zeros((ROWS, units)),
         sums=aligned_zeros((4, units)),
         counts=np.zeros(2, np.int64),
     )
