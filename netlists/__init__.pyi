@@ -3,6 +3,7 @@ from .decks import op_deck as op_deck
 from .decks import twin_deck as twin_deck
 from .engine import Ngspice as Ngspice
 from .own_parts import OwnParts as OwnParts
+from .own_parts import read_part as read_part
 from .simulator import SimulationError as SimulationError
 from .simulator import ngspice_version as ngspice_version
 from .simulator import simulate as simulate

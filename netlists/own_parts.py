@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from circuits.errors import InputError, require_number
 
@@ -60,6 +61,18 @@ class OwnParts:
         return name
 
 
+def read_part(path: Path | None) -> str:
+    """A file's text for `OwnParts`, or none."""
+    if path is None:
+        return ""
+    try:
+        # Only comments may hold anything but ASCII, so their encoding does not matter.
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
 def _before_parameters(words: list[str]) -> list[str]:
     end = next((index for index, word in enumerate(words) if index and ("=" in word or word == "params:")), None)
     return words[:end]
@@ -74,13 +87,18 @@ def _only(part: str, kind: str, names: set[str]) -> str:
 def _statements(part: str, text: str) -> list[tuple[int, list[str]]]:
     """Each statement's depth in subcircuits and its lines. Comments go, since ngspice runs some as commands."""
     if len(text) > MAX_CHARACTERS:
-        raise InputError(f"The {part} has {len(text):,} characters, but the limit is {MAX_CHARACTERS:,}.")
+        raise InputError(f"The {part} is longer than the limit of {MAX_CHARACTERS:,} characters.")
     statements: list[tuple[int, list[str]]] = []
     depth = 0
-    for row, written in enumerate(text.splitlines(), 1):
+    for row, written in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = re.split(r";|(?:^|\s)(?:\$|//)", written, maxsplit=1)[0].strip()
         if not line or line.startswith("*") or line.lower() == ".end":
             continue
+        if not (line.isascii() and line.expandtabs().isprintable()):
+            raise InputError(
+                f"Line {row} of the {part} is {line[:60]!a}, which is not plain ASCII. "
+                "Save the file as UTF-8, and write u for micro."
+            )
         keyword = line.split()[0].lower()
         if line.startswith("+") and statements:
             statements[-1][1].append(line[1:].strip())

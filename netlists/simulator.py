@@ -46,6 +46,11 @@ def _installed_library() -> str:
     return str(beside_python[0]) if beside_python else ctypes.util.find_library("ngspice") or "libngspice.so.0"
 
 
+def find_library() -> str:
+    """NGSPICE_LIBRARY_PATH, or else the library of this Python's environment, or else the system's."""
+    return os.environ.get("NGSPICE_LIBRARY_PATH") or _installed_library()
+
+
 def _end(process: "subprocess.Popen[bytes]", *streams: Any) -> None:
     process.kill()
     process.wait()
@@ -58,13 +63,12 @@ class Simulator:
 
     def __init__(self, library: str | Path | None, timeout: float) -> None:
         require_number("timeout", timeout, 0, MAX_TIMEOUT, above=True)
-        library = library or os.environ.get("NGSPICE_LIBRARY_PATH") or _installed_library()
         self._timeout = timeout
         self._channel, theirs = socket.socketpair()
         with theirs:
             # A plain subprocess, since a cluster's daemon workers may not have multiprocessing children.
             self.process = subprocess.Popen(
-                [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), library],
+                [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), library or find_library()],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -1,0 +1,17 @@
+import sys
+
+import tyro
+
+from circuits.errors import InputError
+from netlists.options import Options
+
+if __name__ == "__main__":
+    options = tyro.cli(Options, prog="python -m netlists", config=(tyro.conf.FlagCreatePairsOff,))
+    # Imported here so that `--help` answers at once.
+    from netlists.export import export
+
+    try:
+        export(options)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None

@@ -1,0 +1,1 @@
+"""Whether SDIL survives real parts: transistor twins, CDS and autozero, solved by ngspice."""

@@ -1,0 +1,84 @@
+"""The tier's figures."""
+
+from functools import partial
+
+import matplotlib.figure
+import numpy as np
+
+from analysis import Figure
+from protocols.hardware_tier.gates import AGREEMENT
+from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
+from protocols.ring_figures import add_legend, condition_style, draw_curves, draw_trained_networks
+from protocols.ring_runs import TASKS
+
+_CONTROLS = {IDEAL_OVERCLAMP: "overclamp", MATCHED_SDIL: "sdil"}
+_SMALLEST_MISS = 1e-17
+
+
+def _colour(arm: str) -> str:
+    # Clean is black elsewhere, which would hide its interval.
+    return "grey" if arm == "clean" else str(condition_style(_CONTROLS.get(arm, arm))["color"])
+
+
+def _draw_errors(tier: Tier, figure: matplotlib.figure.Figure) -> None:
+    panels = figure.subplots(len(tier.outcomes), 2, sharex=True, sharey=True, squeeze=False)
+    labels = {"final_error": "Final error (%)", "curve_area": "Mean error over training (%)"}
+    for row, side in zip(panels, tier.outcomes, strict=True):
+        for axes, (endpoint, label) in zip(row, labels.items(), strict=True):
+            for place, arm in enumerate(tier.arms):
+                mean = tier.mean(side, arm, endpoint)
+                axes.barh(place, 100 * mean.estimate, 0.7, color=_colour(arm), alpha=0.4 if arm in _CONTROLS else 1)
+                axes.hlines(place, 100 * mean.low, 100 * mean.high, color="black", linewidth=0.8)
+                value = f"{100 * mean.estimate:.1f}"
+                axes.annotate(value, (100 * mean.high, place), (3, 0), textcoords="offset points", va="center")
+            axes.set(xlabel=label, title=f"side {side}, {tier.settings.engine}")
+            axes.margins(x=0.1)
+    panels[0, 0].set_yticks(range(len(tier.arms)), tier.arms)
+    panels[0, 0].invert_yaxis()
+
+
+def _draw_curves(tier: Tier, figure: matplotlib.figure.Figure) -> None:
+    panels = figure.subplots(1, len(tier.outcomes), sharey=True, squeeze=False)[0]
+    for axes, (side, arms) in zip(panels, tier.outcomes.items(), strict=True):
+        draw_curves(axes, {name: outcome for name, outcome in arms.items() if name != MATCHED_SDIL})
+        axes.set(xlabel="Epoch", title=f"side {side}, {tier.settings.engine}")
+    panels[0].set_ylabel("Error (%)")
+    add_legend(figure)
+
+
+def _draw_agreement(tier: Tier, figure: matplotlib.figure.Figure) -> None:
+    axes = figure.subplots()
+    for place, arm in enumerate(tier.arms):
+        misses = np.concatenate([arms[arm].runs["kernel_miss"] for arms in tier.outcomes.values()])
+        axes.plot(np.maximum(misses, _SMALLEST_MISS), np.full(len(misses), place), "|", color=_colour(arm), ms=8)
+    axes.axvline(AGREEMENT, color="black", linestyle="--", linewidth=0.8)
+    axes.set(xscale="log", xlabel="Largest difference between kernel and ngspice in a run (V)")
+    axes.set_yticks(range(len(tier.arms)), tier.arms)
+    axes.invert_yaxis()
+
+
+def error_figure(tier: Tier) -> Figure:
+    caption = "Error with 95% intervals over tasks. Pale bars are controls."
+    return Figure(
+        "errors", caption, partial(_draw_errors, tier), (7, len(tier.outcomes) * (0.9 + 0.2 * len(tier.arms)))
+    )
+
+
+def learning_figures(tier: Tier) -> list[Figure]:
+    size = (max(6, 1.8 * len(tier.outcomes)), 3.2)
+    curves = Figure("learning_curves", "Mean error during training.", partial(_draw_curves, tier), size)
+    if tier.settings.model:  # Decision maps come from the kernel, which has only our transistor.
+        return [curves]
+    side = min(tier.outcomes)
+    examples = {name: outcome for name, outcome in tier.outcomes[side].items() if name not in _CONTROLS}
+    caption = (
+        f"The first task ({TASKS[0].name}) on side {side}. Above: trained gates. Below: the kernel's output at those "
+        "gates over the plane of the two inputs, with the samples coloured by their label."
+    )
+    draw = partial(draw_trained_networks, outcomes=examples)
+    return [curves, Figure("trained_networks", caption, draw, (1.2 + 1.3 * len(examples), 3.0))]
+
+
+def agreement_figure(tier: Tier) -> Figure:
+    caption = "One mark for each run. The dashed line is the limit of H1."
+    return Figure("agreement", caption, partial(_draw_agreement, tier), (6, 0.8 + 0.2 * len(tier.arms)))

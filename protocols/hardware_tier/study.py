@@ -1,0 +1,108 @@
+"""Choose the exposure on the kernel, run every arm on the chosen engine, and judge the tier."""
+
+import dataclasses
+import hashlib
+from functools import partial
+from pathlib import Path
+
+import circuits
+import netlists
+from analysis import Findings
+from protocols.exposure import CANDIDATES, select_exposures, selection_section
+from protocols.hardware_tier import audit, gates, report
+from protocols.hardware_tier.boards import Board, build_board
+from protocols.hardware_tier.settings import Settings
+from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
+from protocols.ring_runs import Arm, run_arms
+from protocols.runner import Runner
+
+# Small enough that an interruption loses seconds, and large enough to hide the start of two workers.
+_TASKS_PER_SPICE_UNIT = 5
+
+
+def _kernel_arm(settings: Settings, side: int, board: Board) -> Arm:
+    return Arm(
+        name=f"side{side}-kernel",
+        network=board.network,
+        condition="clean",
+        exposure=settings.exposure or CANDIDATES[0],
+        epochs=settings.epochs,
+        batch=settings.batch,
+        seed=settings.seed,
+    )
+
+
+def _on_ngspice(arm: Arm, own: netlists.OwnParts, timeout: float) -> Arm:
+    open_engine = partial(audit.open_audited_ngspice, own, timeout)
+    return dataclasses.replace(
+        arm, open_engine=open_engine, examine=audit.audit_columns, tasks_per_unit=_TASKS_PER_SPICE_UNIT
+    )
+
+
+def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, Arm]:
+    plans = {}
+    for condition in settings.conditions:
+        plans[str(condition)] = (condition, "ideal" if condition == "clean" else "hardware")
+        if condition == "overclamp":
+            plans[IDEAL_OVERCLAMP] = (condition, "ideal")
+        if condition == "sdil":
+            plans[MATCHED_SDIL] = (condition, "matched")
+    return {
+        name: dataclasses.replace(
+            base,
+            name=f"side{side}-{name}",
+            condition=condition,
+            parts=board.parts_by_name[kind],
+            draws=1 if kind == "ideal" else settings.draws,
+            columns={"side": side, "element": settings.element, "parts": kind},
+        )
+        for name, (condition, kind) in plans.items()
+    }
+
+
+def _digest(path: Path | None) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path else None
+
+
+def _record_circuit(runner: Runner, side: int, board: Board) -> None:
+    """Store what `python -m netlists --runs` needs in order to rebuild any row."""
+    named = board.parts_by_name
+    runner.folder.pin("parts", {name: parts for name, parts in named.items() if isinstance(parts, circuits.Parts)})
+    for name, parts in named.items():
+        path = runner.folder.path / "networks" / f"side{side}-{name}.npz"
+        circuits.save_network(path, board.network, chip=parts if isinstance(parts, circuits.Chip) else None)
+
+
+def run(settings: Settings, runner: Runner) -> Findings:
+    boards = {side: build_board(settings, side) for side in sorted(settings.sides)}
+    own = netlists.OwnParts(transistor=netlists.read_part(settings.model), width=settings.width, length=settings.length)
+    runner.folder.pin("chip", _digest(settings.chip))
+    runner.folder.pin("model", _digest(settings.model))
+    if settings.engine == "ngspice":
+        runner.folder.pin("ngspice", netlists.ngspice_version())
+        # A card that ngspice rejects is found before any work is stored.
+        network = boards[min(boards)].network
+        netlists.simulate(netlists.op_deck(network, network.element.initial_gate, [0, 0], own=own))
+
+    bases = {side: _kernel_arm(settings, side, board) for side, board in boards.items()}
+    selections = {} if settings.exposure else select_exposures(runner, bases)
+    bases |= {side: dataclasses.replace(bases[side], exposure=each.exposure) for side, each in selections.items()}
+    if settings.engine == "ngspice":
+        bases = {side: _on_ngspice(base, own, settings.timeout) for side, base in bases.items()}
+    arms = {side: _arms(settings, side, boards[side], base) for side, base in bases.items()}
+    flat = [arm for of_side in arms.values() for arm in of_side.values()]
+    outcomes = iter(run_arms(runner, f"Training every condition on {settings.engine}", flat))
+    tier = Tier(settings, {side: {name: next(outcomes) for name in of_side} for side, of_side in arms.items()})
+
+    for side, board in boards.items():
+        _record_circuit(runner, side, board)
+    return Findings(
+        title="The hardware tier: SDIL with real parts" + (", on the kernel" if settings.engine == "kernel" else ""),
+        tier="hardware" if settings.engine == "ngspice" else "kernel",
+        runs=tier.runs,
+        results=report.results(tier),
+        headlines=report.headlines(tier),
+        gates=gates.judge(tier),
+        claims=gates.CLAIMS,
+        sections=report.sections(tier, boards[min(boards)], [selection_section(selections)] if selections else []),
+    )

@@ -1,0 +1,53 @@
+"""The tier's outcomes, and the paired statistics on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from analysis import Bootstrap, Interval
+from protocols.hardware_tier.settings import Settings
+from protocols.ring_runs import TASKS, Outcome
+
+IDEAL_OVERCLAMP, MATCHED_SDIL = "overclamp_ideal_parts", "sdil_matched_twins"
+"""Two controls, which run whenever their conditions do."""
+
+
+@dataclass(frozen=True)
+class Tier:
+    settings: Settings
+    outcomes: Mapping[int, Mapping[str, Outcome]]
+    """By side, and then by condition or control."""
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(len(TASKS), seed=self.settings.seed)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return pd.concat([each.runs for arms in self.outcomes.values() for each in arms.values()], ignore_index=True)
+
+    @property
+    def arms(self) -> list[str]:
+        return list(next(iter(self.outcomes.values())))
+
+    def mean(self, side: int, arm: str, endpoint: str = "final_error") -> Interval:
+        return self.bootstrap.mean(self.outcomes[side][arm].by_task(endpoint))
+
+    def difference(self, side: int, first: str, second: str, endpoint: str = "final_error") -> Interval:
+        return self.bootstrap.difference(*(self.outcomes[side][arm].by_task(endpoint) for arm in (first, second)))
+
+    def recovery(self, side: int, arm: str) -> Interval | None:
+        """The share of the gap in final error from raw to clean that `arm` closes; None unless there is a gap."""
+        if not {"raw", "clean"} <= set(self.arms) or self.difference(side, "raw", "clean").low <= 0:
+            return None
+        errors = (self.outcomes[side][name].by_task("final_error") for name in ("raw", "clean", arm))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.bootstrap.interval(lambda raw, clean, own: np.nan_to_num((raw - own) / (raw - clean)), *errors)
+
+    def mirror_pair_mean(self, side: int, arm: str) -> Interval:
+        """Final error, where rotations r and r + 4, which swap the two classes, count once."""
+        pairs = self.outcomes[side][arm].by_task("final_error").reshape(-1, 2, 4).mean(axis=1).ravel()
+        return Bootstrap(len(pairs), seed=self.settings.seed).mean(pairs)
