@@ -51,7 +51,7 @@ _REMOVAL = {
 _DEPTH = {
     "deep_share": "Share of units with a dominant offset above 10",
     "scrambled_deep_share": "The same with scrambled weights",
-    "peak_offset": "Commonest dominant offset",
+    "peak_offset": "Commonest dominant offset (0 for none)",
     "probed_peak_offset": "The same by the published probes",
     "skip_gram_offset_share": "Share of sign changes at offsets 1, 3, 8 and 20",
     "probed_skip_gram_offset_share": "The same by the published probes",
@@ -113,7 +113,7 @@ def headlines(outcome: Outcome, verdicts: Sequence[Verdict], explain: bool) -> l
 
 def _explanation(outcome: Outcome) -> list[str]:
     opening, *reasons = outcome.justification.lines()
-    return [f"Network {next(iter(outcome.networks))}. {opening}", *reasons]
+    return [f"{next(iter(outcome.networks))}: {opening}", *reasons]
 
 
 def _spread(values: pd.Series) -> str:
@@ -129,7 +129,8 @@ def _by_arm(outcome: Outcome, caption: str, labels: Mapping[str, str]) -> Table:
         for key, label in labels.items()
         if key in outcome.runs
     ]
-    return Table(f"{caption}, on {outcome.origin}. Mean over seeds, with their range.", pd.DataFrame(rows))
+    note = " Mean over seeds, with their range." if len(outcome.networks) > len(outcome.arms) else ""
+    return Table(f"{caption}, on {outcome.origin}.{note}", pd.DataFrame(rows))
 
 
 def _construction_table(outcome: Outcome) -> Table:
@@ -156,9 +157,9 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
 
     table = partial(_by_arm, outcome)
     sparse = {
-        f"{kind}_{epochs}_epochs_bpc": f"From scratch, {kind}, {epochs} epochs, bpc"
+        f"{kind}_{epochs}_epochs_bpc": f"From scratch, {label}, {epochs} epochs, bpc"
         for epochs in settings.sparse_epochs
-        for kind in ("sparse", "dense")
+        for kind, label in [("sparse", "redux mask"), ("dense", "dense")]
     }
     curve = [] if settings.checkpoint else [figure(figures.training, "Bands span the seeds, here and below.")]
     return [
@@ -171,7 +172,7 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
             "What can be removed?",
             [
                 figure(figures.removal, "Dashed lines keep as many at random. Thin lines mark the gates."),
-                table("Knockouts, pruning, and the redux mask trained from scratch", _REMOVAL | sparse),
+                table("Knockouts and pruning", _REMOVAL | sparse),
             ],
         ),
         Section(

@@ -103,3 +103,8 @@ def test_the_construction(enwik):
 def test_fifty_epochs_only_reach_the_plateau(enwik):
     network, _ = train(Network.initial(np.random.default_rng(0)), enwik, Recipe(epochs=50))
     assert network.bpc(enwik) == pytest.approx(4.84, abs=0.01)
+
+
+def test_adam_memorises_the_text(enwik):
+    network, _ = train(Network.initial(np.random.default_rng(0)), enwik, Recipe("adam", 600, 0.001))
+    assert network.bpc(enwik) < 0.1
