@@ -80,7 +80,7 @@ def _check_format(path: Path, version: Any, remedy: str | None = None) -> None:
     if version is None:
         raise InputError(f"{path} was not written by clln-lab. {remedy or 'Move it, or use another folder.'}")
     if version != FORMAT:
-        raise InputError(f"{path} has format {version}, but this clln-lab reads format {FORMAT}. Upgrade clln-lab.")
+        raise InputError(f"{path} has format {version!r}, but this clln-lab reads format {FORMAT}. Upgrade clln-lab.")
 
 
 def _as_text(cell: Any) -> Any:

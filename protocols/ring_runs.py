@@ -11,6 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import circuits
+from circuits.errors import require_memory
+from circuits.wiring import Wiring
 from protocols.runner import Arrays, Runner, Unit
 
 TASKS = circuits.ring_tasks()
@@ -64,6 +66,16 @@ class Outcome:
     def solved(self) -> NDArray[np.float64]:
         """For each task, the share of its draws that end at zero error."""
         return (self.by_run("final_error") == 0).mean(axis=0)
+
+
+def check_size(arms: Sequence[Arm], workers: int) -> None:
+    """Refuse arms whose running units and gathered results would not fit in memory together."""
+    kept = sum(arm.draws * (8 * (arm.epochs + arm.network.edge_count) + 2000 * len(TASKS)) for arm in arms)
+    largest = max(arms, key=lambda arm: arm.network.edge_count)
+    running = Wiring(largest.network).bytes_per_group() + 48 * len(TASKS) * (
+        largest.epochs + largest.network.edge_count
+    )
+    require_memory("This study", kept + workers * running, "Use smaller sides, or fewer draws, epochs or threads.")
 
 
 def run_arms(runner: Runner, label: str, arms: Sequence[Arm]) -> list[Outcome]:

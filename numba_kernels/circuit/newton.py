@@ -20,6 +20,8 @@ from numba_kernels.lanes import Mask, Vectors, any_lane, maximum, minimum, splat
 TOLERANCE = 1e-8
 """V. The last step is still applied, so a regular solution is good to rounding."""
 MAX_ITERATIONS = 1000
+# After this many iterations a lane is probably in a long cycle, so it starts over with shorter steps.
+_ATTEMPT = 100
 # A node's step limit, V. Convergence is judged on the step before it is limited.
 _LONGEST_STEP, _SHORTEST_LIMIT = 1.0, 1e-6
 
@@ -99,11 +101,14 @@ def settle(
     outputs = voltages + pattern.interior
     for node in range(len(drive.held)):
         outputs[node] = where(active & (vectors(drive.held)[node] != 0.0), vectors(drive.voltage)[node], outputs[node])
-    fill_vectors(limit, _LONGEST_STEP, pattern.unknowns)
 
+    longest = _LONGEST_STEP
     for iteration in range(MAX_ITERATIONS):
         if not any_lane(active):
             break
+        if iteration % _ATTEMPT == 0:
+            longest = _LONGEST_STEP * 0.5 ** (iteration // _ATTEMPT)
+            fill_vectors(limit, longest, pattern.unknowns)
         _linearise(solver, devices, twin, voltages)
         _find_step(solver, drive)
         moving = splat(0.0)
@@ -112,7 +117,7 @@ def settle(
             # turns back has its limit halved, and the limit grows again only while the node presses against it.
             turned, reach = (step[node] * limit[node] < 0.0) & (iteration >= 2), abs(limit[node])
             reach *= where(turned, 0.5, where(abs(step[node]) > 0.3 * reach, 1.3, 1.0))
-            reach = maximum(minimum(reach, _LONGEST_STEP), _SHORTEST_LIMIT)
+            reach = maximum(minimum(reach, longest), _SHORTEST_LIMIT)
             limit[node] = where(step[node] < 0.0, -reach, reach)
             voltages[node] += where(active, maximum(minimum(step[node], reach), -reach), 0.0)
             moving = where(abs(step[node]) < TOLERANCE, moving, 1.0)

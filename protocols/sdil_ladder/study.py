@@ -1,11 +1,12 @@
 """Choose the exposures, run every arm, and judge the ladder."""
 
 import dataclasses
+from collections.abc import Mapping
 
 import circuits
 from analysis import Findings
 from protocols.exposure import CANDIDATES, select_exposures, selection_section
-from protocols.ring_runs import Arm, run_arms
+from protocols.ring_runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 from protocols.sdil_ladder import gates, report
 from protocols.sdil_ladder.ladder import Ladder
@@ -40,17 +41,22 @@ def _imperfect_arm(settings: Settings, clean: Arm, parts: str, condition: str) -
     )
 
 
-def run(settings: Settings, runner: Runner) -> Findings:
-    clean = {side: _clean_arm(settings, side) for side in sorted(settings.sides)}
-    selections = {} if settings.exposure else select_exposures(runner, clean)
-    # The chosen trial is the clean arm: its stored units are found again by name.
-    clean |= {side: selection.chosen.arm for side, selection in selections.items()}
-    arms: dict[tuple[str, str, int], Arm] = {
+def _arms(settings: Settings, clean: Mapping[int, Arm]) -> dict[tuple[str, str, int], Arm]:
+    return {
         (parts, condition, side): arm if condition == "clean" else _imperfect_arm(settings, arm, parts, condition)
         for side, arm in clean.items()
         for parts in settings.parts
         for condition in settings.conditions
     }
+
+
+def run(settings: Settings, runner: Runner) -> Findings:
+    clean = {side: _clean_arm(settings, side) for side in sorted(settings.sides)}
+    check_size(list(_arms(settings, clean).values()), settings.workers)
+    selections = {} if settings.exposure else select_exposures(runner, clean)
+    # The chosen trial is the clean arm: its stored units are found again by name.
+    clean |= {side: selection.chosen.arm for side, selection in selections.items()}
+    arms = _arms(settings, clean)
     distinct = list({arm.name: arm for arm in arms.values()}.values())
     outcomes = {outcome.arm.name: outcome for outcome in run_arms(runner, "Training every condition", distinct)}
 
