@@ -1,4 +1,9 @@
 from .board_grid import periodic_grid as periodic_grid
+from .calibration.procedure import Calibration as Calibration
+from .calibration.procedure import calibrate as calibrate
+from .calibration.replay import Replay as Replay
+from .calibration.replay import replay as replay
+from .calibration.twin import Twin as Twin
 from .clamps import Clamp as Clamp
 from .conditions import CONDITIONS as CONDITIONS
 from .conditions import Condition as Condition
@@ -47,6 +52,10 @@ from .plots import plot_edges as plot_edges
 from .plots import plot_gates as plot_gates
 from .plots import plot_learning_curves as plot_learning_curves
 from .plots import plot_voltages as plot_voltages
+from .recordings.experiment import Experiment as Experiment
+from .recordings.folders import read_recordings as read_recordings
+from .recordings.plain import save_recording as save_recording
+from .recordings.recording import Recording as Recording
 from .results import Training as Training
 from .runs import Run as Run
 from .splits import stratified_split as stratified_split

@@ -3,10 +3,18 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuits.elements import FULL_SCALE, RESISTOR, Element
 from circuits.errors import InputError, require_count
 from circuits.network import MAX_NODES, Difference, Network
+
+
+def grid_edges(rows: int, columns: int) -> NDArray[np.intp]:
+    """The edges of a torus, in the board's order."""
+    index = np.arange(rows * columns).reshape(rows, columns)
+    neighbours = np.concatenate([np.roll(index, -1, axis=1).ravel(), np.roll(index, -1, axis=0).ravel()])
+    return np.column_stack([np.tile(index.ravel(), 2), neighbours])
 
 
 def periodic_grid(side: int = 4, element: Element = RESISTOR) -> Network:
@@ -22,13 +30,11 @@ def periodic_grid(side: int = 4, element: Element = RESISTOR) -> Network:
     def node(row: int, column: int) -> int:
         return (row * side + column) * side // 4
 
-    index = np.arange(side * side).reshape(side, side)
-    rows, columns = np.divmod(index.ravel(), side)
-    neighbours = np.concatenate([np.roll(index, -1, axis=1).ravel(), np.roll(index, -1, axis=0).ravel()])
+    rows, columns = np.divmod(np.arange(side * side), side)
     tile = 4 * (rows % 4) + columns % 4
     return Network(
         node_count=side * side,
-        edges=np.column_stack([np.tile(index.ravel(), 2), neighbours]),
+        edges=grid_edges(side, side),
         sources=(node(3, 3), node(3, 1)),
         constants={node(1, 3): 0.04 * FULL_SCALE, node(1, 1): 0.5 * FULL_SCALE},
         outputs=(Difference(node(2, 0), node(2, 2)),),

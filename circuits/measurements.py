@@ -81,7 +81,8 @@ def _edge_responses(network: Network, laplacian: scipy.sparse.csr_array) -> Floa
     driven = np.isin(np.arange(network.node_count), network.driven_nodes)
     free = ~np.isin(np.arange(network.node_count), network.stranded_nodes)
     if network.source_resistance:
-        laplacian = laplacian + scipy.sparse.diags_array(driven / network.source_resistance)
+        feeding = np.bincount(network.driven_nodes, 1 / network.source_resistances, network.node_count)
+        laplacian = laplacian + scipy.sparse.diags_array(feeding)
     else:
         free &= ~driven
     feeds = np.zeros((network.edge_count, network.node_count))

@@ -128,11 +128,16 @@ def _write(path: Path, value: Training | SavedNetwork) -> None:
         name: np.concatenate(parts, dtype=parts[0].dtype) for name, parts in encoder.pools.items()
     }
     arrays["objects"] = np.frombuffer(json.dumps(encoder.objects).encode(), np.uint8)
+    write_arrays(path, {"format": FORMAT, **arrays})
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """Leave either the old file or the whole new .npz."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            np.savez(file, format=FORMAT, **arrays)
+            np.savez(file, **arrays)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -143,12 +148,15 @@ def _write(path: Path, value: Training | SavedNetwork) -> None:
             partial.unlink()
 
 
+def require_room(path: Path) -> None:
+    """Refuse an .npz whose arrays would not fit in memory."""
+    with zipfile.ZipFile(path) as archive:
+        require_memory(f"Loading {path}", sum(each.file_size for each in archive.infolist()), "Use a larger machine.")
+
+
 def _read(path: Path, rule: Rule | None) -> Training | SavedNetwork:
     try:
-        with zipfile.ZipFile(path) as archive:
-            require_memory(
-                f"Loading {path}", sum(each.file_size for each in archive.infolist()), "Use a larger machine."
-            )
+        require_room(path)
         with np.load(path) as stored:
             if (version := int(stored["format"])) != FORMAT:
                 raise InputError(f"{path} has format {version}, but this clln-lab reads {FORMAT}. Upgrade clln-lab.")

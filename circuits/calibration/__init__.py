@@ -1,0 +1,1 @@
+"""A model of one real board, fitted to its recordings."""
