@@ -1,0 +1,126 @@
+"""Predict recordings that a twin did not fit, and score the predictions."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import circuits
+from circuits import Recording, Twin
+from circuits.parts import Floats
+from circuits.recordings.cycles import measure_cycle
+from protocols.runner import Arrays, Runner, Unit
+
+_RUNS_PER_UNIT = 8
+
+
+class Case(NamedTuple):
+    twin: Twin
+    fitted: Sequence[Recording]
+    predicted: Sequence[Recording]
+
+
+@dataclass(frozen=True)
+class Trial:
+    recording: Recording
+    case: Case
+    gates: Floats
+    outputs: Floats
+    """Both replayed from the initial gates."""
+    node_misses: Floats
+    """V, shape (probes, undriven nodes): predicted from the recorded gates and the commands, less the readings."""
+    nominal_misses: Floats
+    """The same for the board as designed."""
+
+    @property
+    def has_fitted_layout(self) -> bool:
+        return self.recording.layout == self.case.twin.layout
+
+    def row(self) -> dict[str, Any]:
+        run = self.recording
+        measured, predicted = float(run.error(run.outputs[-1])), float(run.error(self.outputs[-1]))
+        peers = [each.gates[-1] for each in self.case.fitted if (each.clamp, each.layout) == (run.clamp, run.layout)]
+        row = {
+            "recording": run.name,
+            "status": "failed" if np.isnan(self.gates).any() else "ok",
+            "fitted_layout": self.has_fitted_layout,
+            "clamp": run.clamp,
+            "loss": run.loss,
+            **node_errors([self.node_misses]),
+            "final_gate_correlation": _correlation(run.gates[-1], self.gates[-1]),
+            "peer_gate_correlation": _correlation(run.gates[-1], np.mean(peers, axis=0)) if peers else np.nan,
+            "final_output_error": float(np.sqrt(np.mean((self.outputs[-1] - run.outputs[-1]) ** 2))),
+            "measured_error": measured,
+            "predicted_error": predicted,
+            "within_one_sample": float(abs(predicted - measured) * len(run.inputs) < 1.5)
+            if run.loss == "hinge"
+            else np.nan,
+        }
+        if run.alternates:
+            row["period"] = run.period
+            for side, source in (("measured", run), ("predicted", self)):
+                cycle = measure_cycle(run, source.gates, source.outputs)
+                row |= {f"{side}_{name}": value for name, value in cycle._asdict().items()}
+        return row
+
+
+def _correlation(measured: Floats, predicted: Floats) -> float:
+    """Zero for a failed replay, so that it counts against the twin."""
+    return float(np.corrcoef(measured, predicted)[0, 1]) if min(np.ptp(predicted), np.ptp(measured)) > 0 else 0.0
+
+
+def node_errors(misses: Sequence[Floats]) -> dict[str, float]:
+    pooled = np.abs(np.concatenate([each.ravel() for each in misses]))
+    return {"node_median_error": float(np.median(pooled)), "node_rms_error": float(np.sqrt(np.mean(pooled**2)))}
+
+
+def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
+    """NaN for a figure that these runs cannot give."""
+    runs = pd.DataFrame([trial.row() for trial in trials])
+    standard, overclamped = runs[runs.clamp == "standard"], runs[runs.clamp != "standard"]
+    return {
+        "runs": len(runs),
+        **node_errors([trial.node_misses for trial in trials]),
+        "final_gate_correlation": standard.final_gate_correlation.mean(),
+        "error_within_one_sample": runs.within_one_sample.mean(),
+        "overclamped_gate_correlation": overclamped.final_gate_correlation.mean(),
+        "peer_gate_correlation": standard.peer_gate_correlation.mean(),
+        "nominal_board": node_errors([trial.nominal_misses for trial in trials]),
+    }
+
+
+def run_trials(runner: Runner, cases: Sequence[Case]) -> list[Trial]:
+    batches = []
+    for case in cases:
+        for _, alike in itertools.groupby(sorted(case.predicted, key=_kind), _kind):
+            runs = list(alike)
+            batches += [(case, runs[first : first + _RUNS_PER_UNIT]) for first in range(0, len(runs), _RUNS_PER_UNIT)]
+    units = [
+        Unit(f"replay-{index}", partial(_predict, case.twin, runs), max(run.learning_time[-1] for run in runs) + 1)
+        for index, (case, runs) in enumerate(batches)
+    ]
+    trials = [
+        Trial(run, case, *(arrays[f"{name}{index}"] for name in ("gates", "outputs", "nodes", "nominal")))
+        for (case, runs), arrays in zip(batches, runner.run("Replaying runs left out of the fit", units), strict=True)
+        for index, run in enumerate(runs)
+    ]
+    return sorted(trials, key=lambda trial: (trial.recording.clamp != "standard", trial.recording.name))
+
+
+def _kind(run: Recording) -> tuple[str, str, int]:
+    return run.clamp, run.loss, run.repeats
+
+
+def _predict(twin: Twin, runs: Sequence[Recording]) -> Arrays:
+    replays = circuits.replay(twin, [run.varied() for run in runs], [run.gates[0] for run in runs], threads=1)
+    arrays: Arrays = {}
+    for index, (run, replay) in enumerate(zip(runs, replays, strict=True)):
+        arrays |= {f"gates{index}": replay.gates, f"outputs{index}": replay.outputs}
+        for name, model in (("nodes", twin), ("nominal", Twin.nominal(run.layout))):
+            nodes = model.read_nodes(run.layout, run.gates[run.probe_checkpoints], run.probe_inputs)
+            arrays[f"{name}{index}"] = np.delete(nodes - run.free_nodes, run.sources, axis=1)
+    return arrays

@@ -1,0 +1,44 @@
+"""Combined error and cycle span against period."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis import PALETTE, Interval
+from circuits.parts import Floats
+from protocols.task_switching.settings import ConditionName
+
+# A solved task leaves only rounding, which would stretch an axis over thirty decades; hence the lowest values drawn.
+_QUANTITIES = {"combined_error": ("Combined error (V²)", 1e-8), "span": ("Cycle span (V)", 1e-5)}
+_COLOURS = dict(zip(get_args(ConditionName), (PALETTE[index] for index in (7, 5, 1, 3, 4, 0, 2, 6)), strict=True))
+
+
+def _draw_curve(axes: Axes, periods: Floats, means: Sequence[Interval], condition: str, lowest: float) -> None:
+    mean, low, high = np.maximum([dataclasses.astuple(each) for each in means], lowest).T
+    colour = _COLOURS[condition]
+    # clean is drawn wide, because a good correction lies on top of it.
+    axes.plot(periods, mean, ".-", label=condition, color=colour, linewidth=4 if condition == "clean" else 1.3)
+    axes.plot(periods[mean == lowest], mean[mean == lowest], "v", color=colour, markersize=6)
+    axes.fill_between(periods, low, high, color=colour, alpha=0.15, linewidth=0)
+
+
+def draw_periods(results: Mapping[str, Mapping[str, Any]], measured: pd.DataFrame, figure: Figure) -> None:
+    panels = figure.subplots(len(_QUANTITIES), len(results), sharex=True, squeeze=False)
+    for column, (pair, curves) in zip(panels.T, results.items(), strict=True):
+        board = measured[measured.pair == pair]
+        for axes, (quantity, (label, lowest)) in zip(column, _QUANTITIES.items(), strict=True):
+            for condition, means in curves.get(quantity, {}).items():
+                _draw_curve(axes, np.array(curves["periods"]), means, condition, lowest)
+            if len(measured):
+                axes.plot(
+                    board.period, board[quantity], "ks", fillstyle="none", markersize=5, label="the board, measured"
+                )
+            axes.set(xscale="log", yscale="log", ylabel=label)
+        column[0].set_title(pair.capitalize())
+        column[-1].set_xlabel("Period (s)")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
