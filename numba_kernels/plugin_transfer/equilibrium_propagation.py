@@ -25,10 +25,13 @@ from numba_kernels.plugin_transfer.layers import (
 )
 from numba_kernels.vector_maths import tanh
 
+_TILE = 4
+"""The rows in a tile of a matrix product."""
+
 
 @subroutine
-def _settle_output(network: Network, targets: Matrix, state: Layers, nudge: float) -> None:
-    affine(state[1], network.weights[2], state[2])
+def _settle_output(weights: Matrix, targets: Matrix, state: Layers, nudge: float) -> None:
+    affine(state[1], weights, state[2])
     if nudge:
         output, pull = vectors(state[2]), nudge / (1 + nudge)
         for index in range(targets.size // LANES):
@@ -48,20 +51,26 @@ def _settle_hidden(field: Matrix, activity: Matrix, changes: NDArray[Any]) -> No
 
 
 @subroutine
-def relax(network: Network, block: Block, state: Layers, nudge: float) -> None:
-    field, length = block.scratch[0], network.tolerance * network.nudge
-    _settle_output(network, block.targets, state, nudge)
+def relax(network: Network, block: Block, whole: Layers, nudge: float) -> None:
+    length, start, stop = network.tolerance * network.nudge, 0, len(block.drive)
+    _settle_output(network.weights[2], block.targets, whole, nudge)
     for _ in range(network.sweeps):
-        block.changes.fill(0.0)
-        for layer in range(1, -1, -1):
-            if layer:
-                affine(state[0], network.weights[1], field)
-            else:
-                copy(block.drive, field)
-            accumulate(state[layer + 1], network.backward[layer], field)
-            _settle_hidden(field, state[layer], block.changes)
-        _settle_output(network, block.targets, state, nudge)
-        if all_within(block.changes, length):
+        state = (whole[0][start:stop], whole[1][start:stop], whole[2][start:stop])
+        field, changes = block.scratch[0][start:stop], block.changes[start:stop]
+        changes.fill(0.0)
+        affine(state[0], network.weights[1], field)
+        accumulate(state[2], network.backward[1], field)
+        _settle_hidden(field, state[1], changes)
+        copy(block.drive[start:stop], field)
+        accumulate(state[1], network.backward[0], field)
+        _settle_hidden(field, state[0], changes)
+        _settle_output(network.weights[2], block.targets[start:stop], state, nudge)
+        # A few samples are far slower than the rest, so settled ones drop out from both ends.
+        while start < stop and all_within(block.changes[start : start + _TILE], length):
+            start += _TILE
+        while start < stop and all_within(block.changes[stop - _TILE : stop], length):
+            stop -= _TILE
+        if start == stop:
             break
     mark_unsettled(block, length)
 
