@@ -50,6 +50,8 @@ class DataSet:
         training = self.features[parts[0]]
         # Measured in ranges first, so that no unit makes the squares overflow or vanish.
         low, span = training.min(axis=0), np.ptp(training, axis=0)
+        if not span.any():
+            raise InputError(f"No feature of {self.name} varies over seed {seed}'s training rows. Add more rows.")
         scaled = (self.features - low) / np.where(span > 0, span, np.inf)
         standard = (scaled - scaled[parts[0]].mean(axis=0)) / np.where(span > 0, scaled[parts[0]].std(axis=0), 1)
         return Split(*(Rows(np.ascontiguousarray(standard[rows]), self.labels[rows]) for rows in parts))
@@ -72,7 +74,8 @@ def load_table(path: Path, label: str) -> DataSet:
     if counts.min() < _FEWEST_ROWS:
         raise InputError(
             f"{path}: the class {table.classes[counts.argmin()]!r} of {table.label_name!r} is in only {counts.min()} "
-            f"of the rows, but needs {_FEWEST_ROWS}: one each to train, tune and test. Add rows, or delete that class."
+            f"of the rows, but needs {_FEWEST_ROWS}: one each to train, tune and test. "
+            "Add rows or delete that class, and check that --label names classes rather than measurements."
         )
     if len(counts) == 1:
         raise InputError(f"{path}: every row has the same {table.label_name!r}. Learning needs at least two classes.")

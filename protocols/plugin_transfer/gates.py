@@ -23,9 +23,9 @@ def _judge_backbone(backbone: str, comparisons: Sequence[Comparison], on_digits:
     by_severity = {each.severity: each for each in comparisons if each.backbone == backbone}
     if not by_severity:
         return [gate.skip(f"--backbones leaves out {backbone}") for gate in gates]
-    clean = next(iter(by_severity.values())).accuracy["clean"]
+    clean = next(iter(by_severity.values())).accuracy["clean"].estimate
     first = (
-        learns.judge(clean.estimate >= _LEAST_ACCURACY, f"{clean:.1%}")
+        learns.judge(clean >= _LEAST_ACCURACY, f"{clean:.1%}")
         if on_digits
         else learns.skip(f"the threshold is for the digits; this table gives {clean:.1%}")
     )

@@ -15,7 +15,7 @@ from numba_kernels.plugin_transfer.training import GRADIENT, WEIGHTS, Optimiser,
 from protocols.plugin_transfer.streams import stream
 
 BATCH = 32
-# Larger weights start equilibrium propagation with several stable states for one input.
+# Small, so that equilibrium propagation starts with weak feedback, and its outputs near zero like the others'.
 _INITIAL_GAIN = 0.3
 _BACKBONES = {
     "feedback_alignment": backbones.FEEDBACK_ALIGNMENT,

@@ -18,7 +18,7 @@ class Settings(StudySettings):
     QUICK: ClassVar[Mapping[str, Any]] = {"seeds": 3, "epochs": 8, "rates": (0.003, 0.01, 0.03)}
 
     data: Path | None = None
-    """A table of numeric features and one label column; by default scikit-learn's 8×8 digits."""
+    """A table of features and one label column; by default scikit-learn's 8×8 digits."""
     label: str | None = None
     """The column of --data that holds each row's class."""
     backbones: tuple[Backbone, ...] = get_args(Backbone)
