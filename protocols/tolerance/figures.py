@@ -1,0 +1,163 @@
+"""Yield as maps and curves, and budgets against size."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import matplotlib.figure
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator
+
+from analysis import Figure
+from protocols.ring_figures import condition_style
+from protocols.tolerance.budgets import Limit
+from protocols.tolerance.imperfections import IMPERFECTIONS, Others
+from protocols.tolerance.sweep import Case
+from protocols.tolerance.tolerances import Tolerances
+
+_MARKERS = {"within": "o", "at_least": "^", "below": "v", "none": "x"}
+_MAP_MARKERS = {"within": "o", "at_least": ">", "below": "<"}
+_SHORT_NAMES = {"constant_calibration": "calibration"}
+
+
+def _panels(figure: matplotlib.figure.Figure, count: int, columns: int) -> list[Axes]:
+    columns = min(columns, count)
+    return [figure.add_subplot(-(-count // columns), columns, index + 1) for index in range(count)]
+
+
+def _legend(figure: matplotlib.figure.Figure, swept: dict[str, list[str]]) -> None:
+    conditions = dict.fromkeys(name for names in swept.values() for name in names)
+    handles = [Line2D([], [], **condition_style(condition)) for condition in conditions]
+    figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
+
+
+def _place(levels: Sequence[float], level: float) -> float:
+    """Levels stand one step apart, with the absent error at 0, where a logarithmic axis would have no room for it."""
+    return float(np.interp(np.log(level), np.log(levels[1:]), np.arange(1, len(levels))))
+
+
+def _label_levels(axes: Axes, error: str, levels: Sequence[float], most: int) -> None:
+    ticks = range(0, len(levels), -(-len(levels) // most))
+    axes.set_xticks(ticks, [IMPERFECTIONS[error].text(levels[tick], digits=3) for tick in ticks], fontsize=7)
+    axes.set(xlim=(-0.5, len(levels) - 0.5), xlabel=IMPERFECTIONS[error].title)
+
+
+def _draw_maps(tolerances: Tolerances, others: Others, figure: matplotlib.figure.Figure) -> None:
+    swept, sides = tolerances.swept(others), tolerances.sides
+    for axes, (error, conditions) in zip(_panels(figure, len(swept), 2), swept.items(), strict=True):
+        levels = tolerances.settings.levels_of(error)
+        cases = [Case(others, error, condition, side) for condition in conditions for side in sides]
+        cells = np.full((len(cases), len(levels)), np.nan)
+        for row, case in enumerate(cases):
+            yields, limit = tolerances.yields[case], tolerances.budgets[case].estimate
+            cells[row, : len(yields)] = [100 * each.estimate for each in yields]
+            if limit.level is not None:
+                axes.plot(_place(levels, limit.level), row, _MAP_MARKERS[limit.kind], color="black")
+        image = axes.imshow(cells, vmin=0, vmax=100, aspect="auto", interpolation="nearest")
+        axes.hlines(len(sides) * np.arange(1, len(conditions)) - 0.5, -0.5, len(levels) - 0.5, color="white")
+        names = [f"{_SHORT_NAMES.get(case.condition, case.condition)} {case.side}" for case in cases]
+        axes.set_yticks(range(len(cases)), names, fontsize=6)
+        axes.set_facecolor("0.9")
+        _label_levels(axes, error, levels, most=6)
+    figure.colorbar(image, ax=figure.axes, label="Yield (%)", location="top", shrink=0.4, aspect=30, pad=0.01)
+
+
+def _draw_yield(axes: Axes, tolerances: Tolerances, cases: Sequence[Case]) -> None:
+    for case in cases:
+        low, mean, high = 100 * np.transpose([(each.low, each.estimate, each.high) for each in tolerances.yields[case]])
+        # SDIL goes underneath, since its thick line would hide one that equals it.
+        style = condition_style(case.condition) | {"zorder": 2 if case.condition == "sdil" else 3}
+        axes.plot(mean, marker="o", markersize=1.8 * style.get("linewidth", 1.3), **style)
+        axes.fill_between(range(len(mean)), low, high, color=style["color"], alpha=0.15, linewidth=0)
+    required = tolerances.clean[cases[0].side].solved.mean() - tolerances.settings.margin
+    axes.axhline(100 * required, color="black", linestyle=":", linewidth=0.8)
+    axes.set_ylim(-4, 104)
+    _label_levels(axes, cases[0].error, tolerances.settings.levels_of(cases[0].error), most=5)
+
+
+def _draw_curves(
+    tolerances: Tolerances, others: Others, swept: dict[str, list[str]], figure: matplotlib.figure.Figure
+) -> None:
+    panels = figure.subplots(len(swept), len(tolerances.sides), sharey=True, squeeze=False)
+    for row, (error, conditions) in zip(panels, swept.items(), strict=True):
+        for axes, side in zip(row, tolerances.sides, strict=True):
+            _draw_yield(axes, tolerances, [Case(others, error, condition, side) for condition in conditions])
+        row[0].set_ylabel("Yield (%)")
+    for axes, side in zip(panels[0], tolerances.sides, strict=True):
+        axes.set_title(f"side {side}")
+    _legend(figure, swept)
+
+
+def _draw_budget(axes: Axes, tolerances: Tolerances, cases: Sequence[Case], shift: float) -> None:
+    scale, levels = IMPERFECTIONS[cases[0].error].scale, tolerances.settings.levels_of(cases[0].error)
+
+    def height(limit: Limit) -> float:
+        return scale * (levels[1] / 3 if limit.level is None else limit.level)
+
+    budgets, colour = [tolerances.budgets[case] for case in cases], condition_style(cases[0].condition)["color"]
+    edges = shift * 2 * np.square([case.side for case in cases])
+    axes.plot(edges, [np.nan if each.estimate.level is None else height(each.estimate) for each in budgets], c=colour)
+    for place, budget in zip(edges, budgets, strict=True):
+        axes.plot(place, height(budget.estimate), _MARKERS[budget.estimate.kind], color=colour, markersize=4)
+        axes.vlines(place, height(budget.low), height(budget.high), color=colour, linewidth=2.5, alpha=0.3)
+
+
+def _draw_budgets(tolerances: Tolerances, others: Others, figure: matplotlib.figure.Figure) -> None:
+    swept, edges = tolerances.swept(others), 2 * np.square(tolerances.sides)
+    for axes, (name, conditions) in zip(_panels(figure, len(swept), 4), swept.items(), strict=True):
+        for index, condition in enumerate(conditions):
+            cases = [Case(others, name, condition, side) for side in tolerances.sides]
+            _draw_budget(axes, tolerances, cases, shift=1.13 ** (index - (len(conditions) - 1) / 2))
+        error, levels = IMPERFECTIONS[name], tolerances.settings.levels_of(name)
+        lowest, highest = error.scale * levels[1], error.scale * levels[-1]
+        axes.set(xscale="log", yscale="log", xlabel="Edges", title=error.title, ylim=(lowest / 5, 1.6 * highest))
+        axes.axhspan(lowest / 5, lowest / 1.8, color="0.92", zorder=0)
+        axes.set_xticks(edges, map(str, edges))
+        axes.yaxis.set_major_locator(LogLocator(numticks=8))
+        axes.yaxis.set_major_formatter(FuncFormatter(partial(_tick_text, lowest)))
+        axes.minorticks_off()
+    _legend(figure, swept)
+
+
+def _tick_text(lowest: float, value: float, _: object) -> str:
+    return f"{value:g}" if value > lowest / 1.8 else ""
+
+
+def _curves_size(tolerances: Tolerances, errors: int) -> tuple[float, float]:
+    return max(5, 0.6 + 2.2 * len(tolerances.sides)), 0.6 + 1.4 * errors
+
+
+def budget_figures(tolerances: Tolerances, others: Others) -> list[Figure]:
+    swept = tolerances.swept(others)
+    map_rows = len(tolerances.sides) * max(map(len, swept.values()))
+    maps = Figure(
+        f"yield_maps_{others}",
+        "Kernel yield by level, for each condition and side. A dot is the budget, and an arrowhead a bound on it. Grey "
+        "cells were not run, since yield had collapsed at a lower level.",
+        partial(_draw_maps, tolerances, others),
+        (7.5, 0.7 + -(-len(swept) // 2) * (0.7 + 0.1 * map_rows)),
+    )
+    curves = Figure(
+        f"yield_curves_{others}",
+        "Kernel yield with 95% intervals. A budget ends where its curve first falls below the dotted line.",
+        partial(_draw_curves, tolerances, others, swept),
+        _curves_size(tolerances, len(swept)),
+    )
+    budgets = Figure(
+        f"budget_by_size_{others}",
+        "Budget against size, with 95% intervals. Triangles are bounds that point toward the budget. A cross in the "
+        "grey band means that there is none.",
+        partial(_draw_budgets, tolerances, others),
+        (7.5, 0.4 + 2 * -(-len(swept) // 4)),
+    )
+    return [budgets, maps, curves] if len(tolerances.sides) > 1 else [maps, curves]
+
+
+def weakness_figure(tolerances: Tolerances, errors: Sequence[str]) -> Figure:
+    return Figure(
+        "where_sdil_loses",
+        "SDIL against raw learning, with no other error present.",
+        partial(_draw_curves, tolerances, "ideal", {error: ["raw", "sdil"] for error in errors}),
+        _curves_size(tolerances, len(errors)),
+    )

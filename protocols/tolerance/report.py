@@ -1,0 +1,132 @@
+"""The report's sections and tables."""
+
+import dataclasses
+
+import pandas as pd
+
+from analysis import Interval, Section, Table
+from protocols.ring_runs import TASKS
+from protocols.tolerance import figures
+from protocols.tolerance.budgets import Budget, Exponent, Limit
+from protocols.tolerance.imperfections import IMPERFECTIONS, Imperfection, Others
+from protocols.tolerance.summary import costs
+from protocols.tolerance.sweep import COLLAPSE, Case
+from protocols.tolerance.tolerances import Tolerances
+
+_TITLES = {"default": "Budgets with the other errors at their defaults", "ideal": "Budgets for each error alone"}
+_READING = {
+    "default": "Each cell is a budget and its 95% interval. “≥” marks a budget beyond the highest level swept, and “<” "
+    "one under the lowest. “none” means that the other errors already cost more than the margin, so improving this "
+    "one part is not enough.",
+    "ideal": "Here the other errors are zero, so these budgets cannot all be spent at once. The errors of a hold are "
+    "the exception: they meet the default gain, input and multiplier errors, so that there is something to hold.",
+}
+
+
+def budget_text(error: Imperfection, budget: Budget) -> str:
+    def text(limit: Limit) -> str:
+        if limit.level is None:
+            return "none"
+        if limit.kind == "within":
+            return error.text(limit.level)
+        return ("< " if limit.kind == "below" else "≥ ") + error.text(limit.level, digits=6)
+
+    interval = "" if budget.low == budget.high else f" [{text(budget.low)}, {text(budget.high)}]"
+    return text(budget.estimate) + interval
+
+
+def _exponent_text(exponent: Exponent | None, sides: list[int]) -> str | None:
+    if exponent is None:
+        return None
+    return f"{exponent.slope:.2f}" + ("" if exponent.sides == sides else f", sides {exponent.sides}")
+
+
+def _budget_section(tolerances: Tolerances, others: Others) -> Section:
+    sides, rows = tolerances.sides, []
+    for name, conditions in tolerances.swept(others).items():
+        error = IMPERFECTIONS[name]
+        for condition in conditions:
+            row: dict[str, str | None] = {"Error": error.title, "Condition": condition}
+            for side in sides:
+                row[f"Side {side}"] = budget_text(error, tolerances.budgets[Case(others, name, condition, side)])
+            if len(sides) > 1:
+                row["Exponent in edges"] = _exponent_text(tolerances.exponents[others, name, condition], sides)
+            rows.append(row)
+    table = Table(f"{_TITLES[others]} (kernel)", pd.DataFrame(rows), terminal=True)
+    return Section(_TITLES[others], [_READING[others], table, *figures.budget_figures(tolerances, others)])
+
+
+def _points(interval: Interval) -> str:
+    return f"{Interval(100 * interval.estimate, 100 * interval.low, 100 * interval.high):.1f}"
+
+
+def _weakness_section(tolerances: Tolerances) -> list[Section]:
+    errors = [error for error in ("read_noise", "gate_leakage") if tolerances.sdil_and_raw(error)]
+    tables = []
+    for name in errors:
+        error = IMPERFECTIONS[name]
+        by_side = {
+            f"Side {side}": {level: _points(each) for level, each in tolerances.yield_differences(*pair).items()}
+            for side, pair in tolerances.sdil_and_raw(name).items()
+        }
+        frame = pd.DataFrame(by_side).sort_index()
+        frame.insert(0, error.title, [error.text(level, digits=6) for level in frame.index])
+        tables.append(Table(f"{error.label} alone: yield of sdil minus yield of raw, in points", frame))
+    explanation = (
+        "The neutral reading brings noise of its own, so subtracting it doubles the variance of an update. Leakage "
+        "drains the gate without passing through the measurement, so no reading reveals it. Both are shown with no "
+        "other error, where SDIL has nothing to gain."
+    )
+    blocks = [explanation, figures.weakness_figure(tolerances, errors), *tables]
+    return [Section("Where SDIL loses", blocks)] if errors else []  # type: ignore[arg-type]
+
+
+def _cost_section(tolerances: Tolerances) -> Section:
+    rows: dict[tuple[str, int], dict[str, object]] = {}
+    for cost in costs(tolerances).itertuples():
+        row = rows.setdefault((cost.condition, cost.interval), {"Condition": cost.condition})
+        row["Windows between readings"] = str(cost.interval) if cost.interval else None
+        row[f"Side {cost.side}"] = f"{cost.neutral_observations:,} / {cost.stored_scalars:,}"
+    caption = "Neutral observations / stored values, over all edges of one run"
+    return Section("What each correction costs", [Table(caption, pd.DataFrame(rows.values()))])
+
+
+def _confirmation_section(confirmed: pd.DataFrame) -> Section:
+    frame = confirmed.assign(
+        error=[IMPERFECTIONS[name].title for name in confirmed["error"]],
+        level=[IMPERFECTIONS[row.error].text(row.level, digits=6) for row in confirmed.itertuples()],
+    )
+    frame.columns = ["Others", "Error", "Condition", "Level", "Runs", "Kernel solves", "ngspice solves", "Same verdict"]
+    explanation = (
+        "At the last level that passes and the first that fails, ngspice finds every state of some runs again, with "
+        "the same chips and noise. Unsolved and solved runs are picked by turns, so the counts are not yields unless "
+        "every run is repeated. Long runs amplify rounding, and a marginal run can fall either way."
+    )
+    return Section("Confirmation in ngspice", [explanation, Table("Side 4, at the edges of the budgets", frame)])
+
+
+def _method(tolerances: Tolerances) -> Section:
+    settings = tolerances.settings
+    defaults = ", ".join(f"{name} {value:.3g}" for name, value in dataclasses.asdict(settings.parts).items())
+    return Section(
+        "Method",
+        [
+            f"Periodic resistor grids learn {len(TASKS)} ring tasks for {settings.epochs} epochs, on {settings.draws} "
+            "chip(s) for each task and side. Yield is the share of runs that end at zero error. Every level and "
+            "condition scales the same random draws. A sweep stops once yield is over "
+            f"{100 * COLLAPSE:g} points below clean. The defaults, in SI units, are: {defaults}.",
+            "A budget is where the loss of yield first passes the margin, interpolated in the logarithm of the level. "
+            "Intervals come from 10,000 resamples of the tasks, the same for every case. The exponent is the slope of "
+            "log(budget) against log(edges), over the sides whose whole interval lies inside the swept range.",
+        ],
+    )
+
+
+def sections(tolerances: Tolerances, confirmed: pd.DataFrame | None) -> list[Section]:
+    return [
+        *(_budget_section(tolerances, others) for others in tolerances.settings.others if tolerances.swept(others)),
+        *_weakness_section(tolerances),
+        _cost_section(tolerances),
+        *([] if confirmed is None else [_confirmation_section(confirmed)]),
+        _method(tolerances),
+    ]

@@ -1,0 +1,80 @@
+"""Raise each error level by level, on the same tasks and chips, until yield has collapsed."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import circuits
+from protocols.ring_runs import Arm, Outcome, run_arms
+from protocols.runner import Runner
+from protocols.tolerance.imperfections import IMPERFECTIONS, Others
+from protocols.tolerance.settings import Settings
+
+COLLAPSE = 0.5
+"""A loss of yield so far past any margin that higher levels can move neither a budget nor its interval."""
+
+
+class Case(NamedTuple):
+    others: Others
+    error: str
+    condition: str
+    side: int
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One case's outcomes at rising levels, the first with the error absent."""
+
+    clean: Outcome
+    outcomes: list[Outcome] = field(default_factory=list)
+
+    @property
+    def levels(self) -> list[float]:
+        return [outcome.arm.columns["level"] for outcome in self.outcomes]
+
+    @property
+    def solved(self) -> NDArray[np.float64]:
+        """The share of chips that end at zero error, shape (levels, tasks)."""
+        return np.array([outcome.solved for outcome in self.outcomes])
+
+    @property
+    def losses(self) -> NDArray[np.float64]:
+        return self.clean.solved - self.solved
+
+    @property
+    def has_collapsed(self) -> bool:
+        return bool(self.outcomes) and (self.clean.solved - self.outcomes[-1].solved).mean() > COLLAPSE
+
+
+def _arm(settings: Settings, clean: Arm, case: Case, level: float) -> Arm:
+    error, condition = IMPERFECTIONS[case.error], circuits.CONDITIONS[case.condition]
+    if error.field is None:
+        correction = dataclasses.replace(condition.correction, every=int(level))
+        condition = dataclasses.replace(condition, correction=correction)
+    return dataclasses.replace(
+        clean,
+        name=f"side{case.side}-{case.others}-{case.condition}-{case.error}{level!r}",
+        condition=condition,
+        parts=error.parts(level, settings.parts, case.others),
+        draws=settings.draws,
+        columns={"side": case.side, "others": case.others, "error": case.error, "level": float(level)},
+    )
+
+
+def run_sweeps(settings: Settings, runner: Runner, clean: Mapping[int, Outcome]) -> dict[Case, Sweep]:
+    """`clean` holds each side's clean runs, whose network and exposure every level uses."""
+    sweeps = {Case(*each, side): Sweep(clean[side]) for each in settings.combinations() for side in clean}
+    levels = {error: settings.levels_of(error) for error in settings.errors}
+    steps = max(len(levels[case.error]) for case in sweeps)
+    for step in range(steps):
+        rising = [case for case, sweep in sweeps.items() if step < len(levels[case.error]) and not sweep.has_collapsed]
+        if not rising:
+            break
+        arms = [_arm(settings, clean[case.side].arm, case, levels[case.error][step]) for case in rising]
+        for case, outcome in zip(rising, run_arms(runner, f"Level {step + 1} of at most {steps}", arms), strict=True):
+            sweeps[case].outcomes.append(outcome)
+    return sweeps
