@@ -12,6 +12,7 @@ import importlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,12 +71,15 @@ def run_study(settings: StudySettings) -> analysis.Findings:
 
 @contextmanager
 def exit_status() -> Iterator[None]:
-    """Turn bad input into one message and status 2, and Ctrl-C into a prompt exit."""
+    """Turn bad input (status 2) or a lost cluster (status 1) into one message, and Ctrl-C into a prompt exit."""
     try:
         yield
     except (analysis.InputError, circuits.InputError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
+    except BrokenExecutor as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
     except KeyboardInterrupt:
         print("Interrupted. Finished work is stored, and the same command resumes.", file=sys.stderr, flush=True)
         os._exit(130)  # A normal exit would wait for the running units, whose results have nowhere to go.
