@@ -67,7 +67,8 @@ def _draw_yield(axes: Axes, tolerances: Tolerances, cases: Sequence[Case]) -> No
     for case in cases:
         low, mean, high = 100 * np.transpose([(each.low, each.estimate, each.high) for each in tolerances.yields[case]])
         # SDIL goes underneath, since its thick line would hide one that equals it.
-        style = condition_style(case.condition) | {"zorder": 2 if case.condition == "sdil" else 3}
+        style = condition_style(case.condition)
+        style["zorder"] = 2 if case.condition == "sdil" else 3
         axes.plot(mean, marker="o", markersize=1.8 * style.get("linewidth", 1.3), **style)
         axes.fill_between(range(len(mean)), low, high, color=style["color"], alpha=0.15, linewidth=0)
     required = tolerances.clean[cases[0].side].solved.mean() - tolerances.settings.margin

@@ -68,7 +68,7 @@ def _arm(settings: Settings, clean: Arm, case: Case, level: float) -> Arm:
 def run_sweeps(settings: Settings, runner: Runner, clean: Mapping[int, Outcome]) -> dict[Case, Sweep]:
     """`clean` holds each side's clean runs, whose network and exposure every level uses."""
     sweeps = {Case(*each, side): Sweep(clean[side]) for each in settings.combinations() for side in clean}
-    levels = {error: settings.levels_of(error) for error in settings.errors}
+    levels: dict[str, list[float]] = {error: settings.levels_of(error) for error in settings.errors}
     steps = max(len(levels[case.error]) for case in sweeps)
     for step in range(steps):
         rising = [case for case, sweep in sweeps.items() if step < len(levels[case.error]) and not sweep.has_collapsed]
