@@ -7,8 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from circuits.elements import Transistor
 from circuits.engines import Copy, Drive, Solution
 from circuits.errors import require_number
+from circuits.network import Network
 from circuits.parts import Floats
 from netlists import copies
 from netlists.copies import FREE
@@ -46,6 +48,18 @@ def _same_devices(first: Copy, second: Copy) -> bool:
         and np.array_equal(first.device_gain, second.device_gain)
         and np.array_equal(first.threshold_offset, second.threshold_offset)
     )
+
+
+def _has_stalled(network: Network, voltages: Floats) -> bool:
+    """At a forward bias of 2·PHI, level 1 claims an infinite slope, so Newton's steps vanish without a solution."""
+    element = network.element
+    if not (isinstance(element, Transistor) and element.body_effect):
+        return False
+    edges = network.edges[network.present]
+    ends, movable = voltages[edges], ~np.isin(edges, network.driven_nodes)
+    if element.body != "ground":
+        ends, movable = ends - ends[:, [int(element.body == "second")]], movable.any(axis=1, keepdims=True)
+    return bool(np.any(movable & (np.abs(ends + 2 * element.surface_potential) < 1e-6)))
 
 
 class _Bench:
@@ -137,12 +151,15 @@ class Ngspice:
 
     def _ask(self, bench: _Bench, copy: Copy, settings: bytes) -> Floats:
         try:
-            voltages = self._ready(bench, copy).call("solve", settings)
+            packed = self._ready(bench, copy).call("solve", settings)
         except WorkerLostError:
-            voltages = self._ready(bench, copy).call("solve", settings)
-        if voltages is None:
+            packed = self._ready(bench, copy).call("solve", settings)
+        if packed is None:
             raise SimulationError("ngspice returned no operating point.")
-        return np.frombuffer(voltages)
+        voltages = np.frombuffer(packed)
+        if not self.own.transistor and _has_stalled(copy.network, voltages):
+            raise SimulationError("ngspice stalled where a transistor's body is forward biased by twice PHI.")
+        return voltages
 
     def _ready(self, bench: _Bench, copy: Copy) -> Simulator:
         if bench.simulator is None or not bench.simulator.close.alive:
