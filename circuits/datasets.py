@@ -33,6 +33,8 @@ class Dataset:
     """In order of first appearance. Empty for regression."""
     feature_names: tuple[str, ...]
     label_name: str
+    rows: NDArray[np.intp]
+    """Each row's number in the file."""
     notes: tuple[str, ...] = ()
     """What was left out or recoded, in sentences."""
 
@@ -64,7 +66,8 @@ def read_dataset(path: str | Path, label: str, *, features: Sequence[str] = (), 
         raise InputError(
             f"{table.path} has no column besides {label!r} that varies, so there is nothing to learn from."
         )
-    return Dataset(np.array([*varying.values()], float).T, labels, classes, tuple(varying), label, tuple(notes))
+    matrix = np.array([*varying.values()], float).T
+    return Dataset(matrix, labels, classes, tuple(varying), label, table.cells.index.to_numpy(), tuple(notes))
 
 
 def _is_numeric(table: Table, name: str) -> bool:

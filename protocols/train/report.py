@@ -1,0 +1,144 @@
+"""The tables, results and headlines of a training on a user's table."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import Findings, Interval, Section, Table, student_t
+from circuits import Difference
+from protocols.train.figures import figures
+from protocols.train.networks import output_names
+from protocols.train.outcome import Outcome
+from protocols.train.problem import Problem
+from protocols.train.settings import Settings
+
+
+def predictions(problem: Problem, outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """The first seed's answer to each test row."""
+    data = problem.data
+    columns = {"label": data.labels[problem.test]} | {outcome.condition: outcome.answers[0] for outcome in outcomes}
+    if data.classes:
+        columns = {name: np.array(data.classes, object)[codes] for name, codes in columns.items()}
+    return pd.DataFrame({"row": data.rows[problem.test], **columns})
+
+
+def inputs(problem: Problem) -> pd.DataFrame:
+    """What is needed to turn a new row into source voltages."""
+    scale, network = problem.scale, problem.network
+    return pd.DataFrame(
+        {
+            "feature": problem.data.feature_names,
+            "node": [network.label(node) for node in network.sources],
+            "least": scale.least,
+            "most": scale.least + scale.span,
+            "volts_at_least": scale.low,
+            "volts_at_most": scale.high,
+        }
+    )
+
+
+def _listed(names: Sequence[Any]) -> str:
+    return ", ".join(map(str, names[:12])) + (f", … ({len(names)} in all)" if len(names) > 12 else "")
+
+
+def _setup(settings: Settings, problem: Problem) -> Table:
+    data, network, name = problem.data, problem.network, problem.network.label
+    shape = f"from {settings.edges}" if settings.edges else "in layers"
+    outputs = [
+        f"{name(each.plus)} − {name(each.minus)}" if isinstance(each, Difference) else name(each)
+        for each in network.outputs
+    ]
+    rows = [
+        (
+            "Task",
+            f"{data.label_name}: classes {_listed(data.classes)}" if data.classes else f"{data.label_name}: regression",
+        ),
+        ("Rows", f"{len(problem.training):,} for training, {len(problem.test):,} for the test"),
+        ("Features", f"{_listed(data.feature_names)}; scaled to {problem.scale.low:.3g}…{problem.scale.high:.3g} V"),
+        *(("Note", note) for note in data.notes),
+        ("Network", f"{network.node_count:,} nodes and {network.edge_count:,} {settings.element}s, {shape}"),
+        ("Sources", _listed([name(node) for node in network.sources])),
+        (
+            "Constants",
+            _listed([f"{name(node)} at {volts:.3g} V" for node, volts in network.constants.items()]) or "none",
+        ),
+        ("Outputs", _listed(outputs)),
+        ("Training", f"{problem.epochs} shuffled epochs, {settings.clamp} clamp, {settings.parts} parts"),
+    ]
+    return Table("Set-up", pd.DataFrame(rows, columns=["Item", "Choice"]), terminal=True)
+
+
+def _runs(problem: Problem, outcome: Outcome) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "condition": outcome.condition,
+            "seed": range(len(outcome.status)),
+            "status": outcome.status,
+            "signal": outcome.signal,
+            "exposure": outcome.exposure,
+            "training_error": outcome.training_errors[:, -1],
+            problem.metric: problem.score(outcome.answers),
+            "power": outcome.power,
+        }
+    )
+
+
+def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) -> Findings:
+    classes = problem.data.classes
+    metric, style = ("Test accuracy", ".1%") if classes else ("Test mean squared error", ".4g")
+    scores = {outcome.condition: problem.score(outcome.answers) for outcome in outcomes}
+    means = {condition: student_t(values) for condition, values in scores.items()}
+    pairs = {f"{b} - {a}": student_t(scores[b] - scores[a]) for a, b in itertools.combinations(scores, 2)}
+    guess = float(problem.score(problem.guess()))
+
+    def shown(interval: Interval) -> str:
+        return format(interval if settings.seeds > 1 else interval.estimate, style)
+
+    by_condition = [
+        (each.condition, shown(means[each.condition]), each.signal, each.exposure, int((each.status != "ok").sum()))
+        for each in outcomes
+    ]
+    header = ["Condition", metric, "Signal (V)", "Exposure (s)", "Failed runs"]
+    caption = f"Means over {settings.seeds} seeds, with 95% intervals"
+    tables = [Table(caption, pd.DataFrame(by_condition, columns=header), terminal=True)]
+    if pairs:
+        differences = pd.DataFrame({"Conditions": list(pairs), "Difference": list(map(shown, pairs.values()))})
+        tables.append(Table("Differences, paired by seed", differences, terminal=True))
+    results = {
+        problem.metric: {condition: mean.estimate for condition, mean in means.items()},
+        "intervals": means,
+        "paired_differences": pairs,
+        "constant_guess": guess,
+        "signal": {outcome.condition: outcome.signal for outcome in outcomes},
+        "exposure": {outcome.condition: outcome.exposure for outcome in outcomes},
+        "epochs": problem.epochs,
+        "classes": classes,
+        "features": problem.data.feature_names,
+        "outputs": output_names(problem.data),
+        "rows": {"training": len(problem.training), "test": len(problem.test)},
+    }
+    if not classes:
+        scales = {outcome.condition: problem.target_scale(outcome.signal) for outcome in outcomes}
+        results["label_from_volts"] = {
+            condition: {"at_zero": scale.from_volts(0)[0], "per_volt": scale.span[0] / (scale.high - scale.low)}
+            for condition, scale in scales.items()
+        }
+    listed = ", ".join(f"{condition} {mean.estimate:{style}}" for condition, mean in means.items())
+    caveat = (
+        "All seeds share one split, so the intervals cover chips and sample orders, but not the choice of the "
+        f"{len(problem.test):,} test rows. A failed run is scored as the constant guess."
+    )
+    return Findings(
+        title=f"Learning {problem.data.label_name} from {settings.data.name}",
+        tier="kernel",
+        runs=pd.concat([_runs(problem, outcome) for outcome in outcomes]),
+        results=results,
+        headlines=[f"{metric}: {listed}. A constant guess gives {guess:{style}}."],
+        sections=[
+            Section("Set-up", [_setup(settings, problem)]),
+            Section("Held-out results", [*tables, caveat, *figures(problem, outcomes)]),
+        ],
+    )

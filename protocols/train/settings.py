@@ -1,0 +1,73 @@
+"""The options of `python -m protocols.train`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Literal
+
+from analysis import InputError
+from protocols.settings import StudySettings, option
+
+ConditionName = Literal["clean", "matched_noise", "raw", "sdil", "constant_calibration", "overclamp", "cds", "autozero"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(StudySettings):
+    """Train a network on a table. Only --data and --label are needed; the rest is chosen and printed."""
+
+    QUICK = MappingProxyType({"epochs": 5, "seeds": 2})
+
+    data: Path
+    """A table with a header row, saved as UTF-8 text."""
+    label: str
+    """The column to predict."""
+    features: tuple[str, ...] = ()
+    """The columns to predict it from; by default all others."""
+    kind: Literal["auto", "classification", "regression"] = "auto"
+    """auto takes text, two values, or up to 20 repeated whole numbers as classes."""
+    test_share: float = 0.2
+    """The share of rows that is held out for the test."""
+    edges: Path | None = None
+    """An edge list. By default every input is joined to a pair of nodes for each output."""
+    sources: tuple[str, ...] = ()
+    """With --edges: one node for each feature; by default drawn at random."""
+    outputs: tuple[str, ...] = ()
+    """With --edges: a node for each output, or a plus and a minus node for each; by default pairs drawn at random."""
+    constants: tuple[str, ...] | None = None
+    """With --edges: NODE=VOLTS for each constant source; by default two spare nodes at the ends of the input range."""
+    hidden: tuple[int, ...] = ()
+    """Without --edges: the sizes of hidden layers."""
+    element: Literal["resistor", "transistor"] = "resistor"
+    """What every edge is."""
+    conditions: tuple[ConditionName, ...] = ("clean", "raw", "sdil")
+    """clean has no component errors, raw leaves them uncorrected, and the others treat them."""
+    parts: Literal["board", "trimmed", "hardware", "ideal"] = "board"
+    """The component errors: the board's, the board's without multiplier offsets, or with twin mismatch as well."""
+    read_noise: float = 0.0
+    """V of noise on each reading of a node, in training and in the test, except in the clean condition."""
+    clamp: Literal["standard", "centred", "current", "gradient"] = "standard"
+    """How outputs are instructed. The overclamp condition keeps its own."""
+    epochs: int | None = None
+    """Passes over the training rows; by default enough for about 60,000 windows."""
+    exposure: float | None = None
+    """The length of a learning window in seconds; by default chosen for each condition on validation rows."""
+    signal: float | None = None
+    """V: the margin between classes, or half the range of a regression's targets; by default chosen likewise."""
+    seeds: int = 8
+    """Runs of each condition. A seed fixes the chip and the order of samples, which pairs the conditions."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_range("test_share", 0, 0.9, above=True)
+        self.require_range("hidden", 1, 10_000)
+        self.require_range("read_noise", 0, 1)
+        self.require_range("epochs", 1, 100_000)
+        self.require_range("exposure", 0, 100, above=True)
+        self.require_range("signal", 0, 10, above=True)
+        self.require_range("seeds", 1, 1000)
+        self.require_distinct("conditions")
+        for name in ("sources", "outputs", "constants"):
+            if getattr(self, name) and self.edges is None:
+                raise InputError(f"{option(name)} names nodes of an edge list. Give that list with --edges.")
+        if self.hidden and self.edges is not None:
+            raise InputError("--hidden shapes the default network, which --edges replaces. Give one or the other.")
