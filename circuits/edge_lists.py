@@ -24,7 +24,7 @@ def read_network(
     *,
     sources: Sequence[Hashable] | int,
     outputs: Sequence[Hashable | Difference] | int,
-    constants: Mapping[Hashable, float] | Sequence[float] = (),
+    constants: Mapping[Any, float] | Sequence[float] = (),
     element: Element = RESISTOR,
     seed: int = 0,
 ) -> Network:

@@ -167,7 +167,12 @@ def pick_terminals(node_count: int, sources: Sources, outputs: Outputs, constant
     def nodes(name: str, wanted: Any) -> tuple[Any, ...]:
         if np.iterable(wanted):
             return tuple(wanted)
-        require_count(f"The number of {name}", wanted, 0, len(spare))
+        require_count(name, wanted)
+        if wanted > len(spare):
+            raise InputError(
+                f"The {name} need {wanted} nodes, but the other terminals leave {len(spare)} of the {node_count}. "
+                "Use a larger network."
+            )
         return tuple(spare.pop() for _ in range(wanted))
 
     terminals: dict[str, Any] = {"sources": nodes("sources", sources), "outputs": nodes("outputs", outputs)}

@@ -164,7 +164,7 @@ def _draw_network(
     for nodes, marker in zip(terminals, "sDo", strict=True):
         outline: dict[str, Any] = {"facecolors": "none" if "colors" in style else "white", "edgecolors": "black"}
         x, y = positions[list(nodes)].T
-        axes.scatter(x, y, s=area, marker=marker, linewidths=0.8, zorder=3, **outline)
+        axes.scatter(x, y, s=area, marker=marker, linewidths=0.8, zorder=3, clip_on=False, **outline)
     axes.set_aspect("equal")
     axes.autoscale_view()
     axes.set_axis_off()

@@ -7,14 +7,14 @@ import circuits
 
 network = circuits.periodic_grid(4, circuits.TRANSISTOR)
 corners = circuits.FULL_SCALE * np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-task = circuits.classification_task(corners, [0, 1, 1, 0], margin=0.01)
+task = circuits.classification_task(corners, [0, 1, 1, 0], margin=0.03)
 
 solved = {}
 figure, panels = plt.subplots(1, 3, figsize=(11, 3.6), layout="constrained")
 for condition, axes in zip(("clean", "raw", "sdil"), panels, strict=True):
     trainings = [
         circuits.train(
-            network, task, epochs=1500, exposure=0.03, condition=condition, parts=circuits.HARDWARE_PARTS, seed=seed
+            network, task, epochs=1000, exposure=0.003, condition=condition, parts=circuits.HARDWARE_PARTS, seed=seed
         )
         for seed in range(10)
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import matplotlib.figure
 import numpy as np
@@ -18,8 +19,10 @@ MAX_NAMED_CLASSES = 20
 def _curves(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
     training, test = figure.subplots(1, 2, sharey=True)
     for outcome in outcomes:
+        # A good correction lies on top of the clean curve, which is drawn wide so that it still shows.
+        style: dict[str, Any] = {"linewidth": 4, "alpha": 0.4} if outcome.condition == "clean" else {}
         for axes, errors in ((training, outcome.training_errors), (test, outcome.test_errors)):
-            axes.plot(errors[outcome.status == "ok"].mean(axis=0), label=outcome.condition)
+            axes.plot(errors[outcome.status == "ok"].mean(axis=0), label=outcome.condition, **style)
     training.set(title="Training rows", xlabel="Epoch")
     test.set(title="Test rows", xlabel="Epoch")
     if problem.data.classes:

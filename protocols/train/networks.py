@@ -44,7 +44,7 @@ def choose_network(settings: Settings, data: Dataset) -> Network:
         settings.edges,
         sources=settings.sources or features,
         outputs=settings.outputs or 2 * len(names),
-        constants=rails if settings.constants is None else _constants(settings.constants),
+        constants=_constants(settings.constants) if settings.constants or settings.sources else rails,
         element=element,
         seed=settings.seed,
     )

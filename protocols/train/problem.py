@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import circuits
 from analysis import InputError
-from circuits import Dataset, Difference, Network, Task, VoltageScale
+from circuits import Dataset, Difference, Network, Task, Transistor, VoltageScale
 from circuits.parts import Floats
 from protocols.train.networks import choose_network, input_range
 from protocols.train.settings import Settings
@@ -38,7 +38,8 @@ class Problem:
         return "test_accuracy" if self.data.classes else "test_mse"
 
     def inputs(self, rows: Rows) -> Floats:
-        return self.scale.to_volts(self.data.features[rows], clip=True)
+        """Resistors extrapolate linearly, but a transistor is kept within the range that it was trained on."""
+        return self.scale.to_volts(self.data.features[rows], clip=isinstance(self.network.element, Transistor))
 
     def target_scale(self, signal: float) -> VoltageScale:
         """A regression's targets lie about 0 V on a pair of nodes, and about the middle of the inputs on one."""

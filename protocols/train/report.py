@@ -51,20 +51,15 @@ def _setup(settings: Settings, problem: Problem) -> Table:
         f"{name(each.plus)} − {name(each.minus)}" if isinstance(each, Difference) else name(each)
         for each in network.outputs
     ]
+    constants = [f"{name(node)} at {volts:.3g} V" for node, volts in network.constants.items()]
     rows = [
-        (
-            "Task",
-            f"{data.label_name}: classes {_listed(data.classes)}" if data.classes else f"{data.label_name}: regression",
-        ),
+        ("Task", f"{data.label_name}: " + (f"classes {_listed(data.classes)}" if data.classes else "regression")),
         ("Rows", f"{len(problem.training):,} for training, {len(problem.test):,} for the test"),
         ("Features", f"{_listed(data.feature_names)}; scaled to {problem.scale.low:.3g}…{problem.scale.high:.3g} V"),
         *(("Note", note) for note in data.notes),
         ("Network", f"{network.node_count:,} nodes and {network.edge_count:,} {settings.element}s, {shape}"),
         ("Sources", _listed([name(node) for node in network.sources])),
-        (
-            "Constants",
-            _listed([f"{name(node)} at {volts:.3g} V" for node, volts in network.constants.items()]) or "none",
-        ),
+        ("Constants", _listed(constants) or "none"),
         ("Outputs", _listed(outputs)),
         ("Training", f"{problem.epochs} shuffled epochs, {settings.clamp} clamp, {settings.parts} parts"),
     ]

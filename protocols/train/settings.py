@@ -33,8 +33,8 @@ class Settings(StudySettings):
     """With --edges: one node for each feature; by default drawn at random."""
     outputs: tuple[str, ...] = ()
     """With --edges: a node for each output, or a plus and a minus node for each; by default pairs drawn at random."""
-    constants: tuple[str, ...] | None = None
-    """With --edges: NODE=VOLTS for each constant source; by default two spare nodes at the ends of the input range."""
+    constants: tuple[str, ...] = ()
+    """With --edges: NODE=VOLTS for each constant source. If the sources are drawn at random, so are two of these."""
     hidden: tuple[int, ...] = ()
     """Without --edges: the sizes of hidden layers."""
     element: Literal["resistor", "transistor"] = "resistor"

@@ -48,10 +48,10 @@ def _train(settings: Settings, problem: Problem, runner: Runner) -> list[Outcome
         for seeds in groups
     ]
     done, outcomes = iter(runner.run("Training", units)), []
-    for condition, choice in choices:
+    for condition, (signal, exposure) in choices:
         parts = [next(done) for _ in groups]
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        outcomes.append(Outcome(condition, *choice, **arrays))
+        outcomes.append(Outcome(condition, signal, exposure, **arrays))
     return outcomes
 
 

@@ -66,7 +66,7 @@ def final_runs(
     assert training.held_out_errors is not None
     inputs, answers = problem.inputs(problem.test), np.tile(problem.guess(), (len(seeds), 1))
     power = np.full(len(seeds), np.nan)
-    for run in np.flatnonzero(training.status == "ok"):
+    for run in np.flatnonzero(training.status == "ok").tolist():
         state, chip = (problem.network, training.gates[run], inputs), training.chip(run)
         answers[run] = problem.answers(circuits.read_out(*state, chip=chip, seed=seeds[run]), signal)
         power[run] = circuits.power(*state, chip=chip).mean()
