@@ -96,6 +96,7 @@ def _solve_in_blocks(
         voltages, failed = lane_zeros(len(packed), wiring.node_count), lane_zeros(len(packed))
         row_gates = _samples_in_lanes(own_gates[start : start + block]) if own_gates is not None else lane_zeros(0, 0)
         find_states(solver, devices, twin, applied, row_gates, packed, voltages, failed)
+        failed += ~np.isfinite(voltages).all(axis=1)
         if failed.any():
             raise ConvergenceError(
                 f"No steady state was found for sample {start + np.flatnonzero(failed)[0]}. "

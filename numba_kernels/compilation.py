@@ -45,7 +45,8 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function))
+    # Left unset, `forceinline` would be inherited from an inlined caller.
+    return cast(Function, register_jitable(forceinline=False, no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:

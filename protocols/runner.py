@@ -52,6 +52,7 @@ class Runner:
                     done[unit.name] = {name: np.asarray(value) for name, value in future.result().items()}
                     self.folder.store_unit(unit.name, done[unit.name])
                     bar.advance(task, unit.cost)
+                bar.update(task, total=1, completed=1)  # Rounding can leave the sum of costs just short.
         finally:
             for future in futures:
                 future.cancel()

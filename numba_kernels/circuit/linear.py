@@ -162,11 +162,11 @@ def settle(
         else:
             copy_vectors(swept, voltages, pattern.interior)
             sweep_back(pattern, factor, voltages, 1, 0)
-    # A singular pivot shows as NaN or inf in every node that depends on it.
-    probe = splat(0.0)
-    for node in range(0 if whole else pattern.interior, pattern.unknowns):
-        probe = where(abs(voltages[node]) < 1e300, probe, 1.0)
-    return active & (probe != 0.0)
+    # A singular pivot shows as NaN or inf. One that no output depends on is caught by whoever reads those nodes.
+    finite = active
+    for node in range(size):
+        finite &= abs(outputs[node]) < 1e300
+    return active & ~finite
 
 
 @subroutine

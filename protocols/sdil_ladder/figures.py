@@ -49,14 +49,19 @@ def _draw_endpoints(ladder: Ladder, endpoints: Sequence[str], figure: matplotlib
 
 
 def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
-    labels = {"wall_time": "Wall time of a run (s)"} | {
+    labels = {"wall_time": "Wall time of a run (ms)"} | {
         name: ENDPOINTS[name] for name in ("neutral_observations", "stored_scalars")
     }
     for axes, (endpoint, label) in zip(figure.subplots(1, 3), labels.items(), strict=True):
         for condition in ladder.settings.conditions:
             means = ladder.values(ladder.settings.parts[0], condition, endpoint).mean(axis=1)
             if means.all():
-                axes.plot(ladder.edges, means, marker="o", **condition_style(condition))
+                axes.plot(
+                    ladder.edges,
+                    means * (1e3 if endpoint == "wall_time" else 1),
+                    marker="o",
+                    **condition_style(condition),
+                )
         _finish(axes, ladder, logarithmic=bool(axes.lines))
         axes.set(xlabel="Edges", ylabel=label)
         axes.tick_params("x", labelrotation=60)
@@ -94,7 +99,8 @@ def endpoint_figures(ladder: Ladder) -> list[Figure]:
         ),
         Figure(
             "cost_by_size",
-            "The cost of one run. Conditions that observe and store nothing are left out of those panels.",
+            "The cost of one run. Only SDIL and constant calibration take neutral readings, and each stores one value "
+            "for each edge.",
             partial(_draw_costs, ladder),
             (7, 2.7),
         ),

@@ -82,6 +82,13 @@ def test_a_state_that_does_not_exist_is_never_returned():
         circuits.solve(divider(circuits.TRANSISTOR), 1.0, [0.4], drive=circuits.Drive({}, {1: 1.0}))
 
 
+def test_a_dead_branch_that_no_output_depends_on_is_noticed_too():
+    graph = nx.Graph([(0, 1), (0, 2)])
+    network = circuits.Network.from_graph(graph, sources=[0], outputs=[1])
+    with pytest.raises(circuits.ConvergenceError):
+        circuits.solve(network, [2.0, 0.5], [0.4])
+
+
 def test_a_stranded_node_rests_at_zero():
     grid = circuits.periodic_grid(4)
     damaged = grid.without_edges(np.flatnonzero((grid.edges == 0).any(axis=1)))
