@@ -1,0 +1,30 @@
+"""`python -m benchmarks [NAME ...]` measures again, and rewrites those tables in docs/performance.md."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "performance.md"
+# A table's two header lines stay; its rows are whatever the benchmark prints.
+TABLE = re.compile(r"(<!-- benchmarks\.(\w+) -->\n\|.*\n\|.*\n)(?:\|.*\n)*")
+
+
+def measure(name: str) -> str:
+    # Some systems pin OpenBLAS to an older processor, which would flatter us against NumPy and SciPy.
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
+    command = [sys.executable, "-m", f"benchmarks.{name}"]
+    rows = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    print(rows, flush=True)
+    return rows
+
+
+known = [name for _, name in TABLE.findall(PAGE.read_text())]
+if unknown := set(sys.argv[1:]) - set(known):
+    sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from {', '.join(known)}.")
+for name in sys.argv[1:] or known:
+    rows, page = measure(name), PAGE.read_text()
+    table = next(match for match in TABLE.finditer(page) if match[2] == name)
+    PAGE.write_text(page[: table.end(1)] + rows + page[table.end() :])
