@@ -52,7 +52,8 @@ def _row(study: str, folder: Path) -> str | None:
         ["benchmarks.commands", "--timed", module, *needed, "--out", str(folder / "c")], **cache
     )
     outside = 1 - float(output.rpartition(_IN_UNITS)[2]) / whole
-    return f"| `{study}` | {' | '.join(map(duration, (helping, cold, warm, whole)))} | {outside:.0%} | {memory / 1e6:.0f} MB |"
+    times = " | ".join(map(duration, (helping, cold, warm, whole)))
+    return f"| `{study}` | {times} | {outside:.0%} | {memory / 1e6:.0f} MB |"
 
 
 def _run_timed(module: str) -> None:
