@@ -1,5 +1,6 @@
 """Features and labels from a table."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ MAX_CATEGORIES = 20
 """The most values that a text feature may take, and that a label of whole numbers takes before it is a quantity."""
 
 _ROW_NAMES = ("", "#", "id", "index", "row", "unnamed: 0")
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?")
+_FORMATTED_NUMBER = r"[-+−($€£\s]*\d[\d\s.,'’]*[%$€£)]?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +72,10 @@ def read_dataset(path: str | Path, label: str, *, features: Sequence[str] = (), 
 
 
 def _is_numeric(table: Table, name: str) -> bool:
-    # A few words among numbers are slips, which `numbers` then names.
-    return table.share_of_numbers(name) >= 0.5
+    # Neither a few words among numbers nor "1 200" and "5%" make categories. `numbers` names such cells.
+    distinct = table.cells[name].unique()[:1000]
+    formatted = sum(bool(re.fullmatch(_FORMATTED_NUMBER, cell.strip())) for cell in distinct)
+    return table.share_of_numbers(name) >= 0.5 or formatted >= len(distinct) / 2
 
 
 def _labels(table: Table, name: str, kind: Kind, notes: list[str]) -> tuple[NDArray[Any], tuple[str, ...]]:
@@ -115,12 +118,6 @@ def _feature(table: Table, name: str, notes: list[str]) -> dict[str, NDArray[Any
 def _categories(table: Table, name: str, notes: list[str]) -> tuple[NDArray[np.intp], tuple[str, ...]]:
     text = table.text(name)
     spellings = Counter(text)
-    if missing := [cell for cell in spellings if cell.casefold() in _MISSING]:
-        row = table.cells.index[np.argmax(text == missing[0])]
-        raise InputError(
-            f"{table.path}, row {row}: column {name!r} holds {missing[0]!r}, which marks a missing value. "
-            "Fill it in, or delete the row."
-        )
     # Words that differ only in case are one value, but single letters, as in handwriting data, are not.
     usual: dict[str, str] = {}
     merged = {

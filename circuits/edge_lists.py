@@ -40,14 +40,14 @@ def read_network(
     merged, labels = pd.factorize(np.array([_label(each) for each in spellings], object))
     edges = merged[codes].reshape(-1, 2)
     _check_edges(table, edges, labels.tolist())
-    index = {label: number for number, label in enumerate(labels)}
+    index = {label.casefold(): number for number, label in enumerate(labels)}
 
     def node(terminal: Any) -> Any:
         if isinstance(terminal, Difference):
             return Difference(node(terminal.plus), node(terminal.minus))
-        if (label := _label(str(terminal))) not in index:
+        if (label := _label(str(terminal))).casefold() not in index:
             raise InputError(f"{path} has no node {label!r}. Its nodes begin {list(labels[:5])}.")
-        return index[label]
+        return index[label.casefold()]
 
     def nodes(terminals: Any) -> Any:
         return [node(terminal) for terminal in terminals] if np.iterable(terminals) else terminals
@@ -72,14 +72,24 @@ def _edge_table(path: Path) -> Table:
     table = read_table(path, header=False)
     if len(table.columns) < 2:
         raise InputError(f"{path} has one column, but an edge list needs two, one for each end of an edge.")
-    top, rest = [tidy(cell) for cell in table.cells.iloc[0]], table.cells.iloc[1:, :2]
-    # As an edge, a row whose names never come again would be cut off from the rest.
-    if len(rest) and not {_label(cell) for cell in pd.unique(rest.to_numpy().ravel())} & {*map(_label, top[:2])}:
-        if all(_label(name).isdigit() for name in top[:2]):
-            return table
-        names = [name if name and name not in top[:place] else f"column {place + 1}" for place, name in enumerate(top)]
-        return dataclasses.replace(table, cells=table.cells.iloc[1:].set_axis(names, axis=1))
-    return table
+    above = [[tidy(cell) for cell in row] for row in table.above if "".join(row).strip()]
+    if above and len(above[-1]) == len(table.columns) > 2 and not above[-1][0] and all(above[-1][1:]):
+        # A header over an unnamed column of row numbers, as pandas and R write it.
+        return dataclasses.replace(table, cells=table.cells.iloc[:, 1:].set_axis(above[-1][1:], axis=1), above=[])
+    top, rest = [tidy(cell) for cell in table.cells.iloc[0]], table.cells.iloc[1:]
+    later = {_label(cell) for cell in pd.unique(rest.iloc[:, :2].to_numpy().ravel())}
+    for number, row in enumerate(table.above, start=1):
+        if len(row) > 1 and not all(row[:2]) and _label("".join(row[:2])) in later:
+            raise InputError(f"{path}, row {number}: one end of the edge is empty. Fill it in, or delete the row.")
+    is_named = any({*pair} <= {name.casefold() for name in top} for pair in _END_NAMES)
+    # As an edge, a row of words that never come again would be cut off from the rest.
+    is_apart = later and not any(label in later or label.isdigit() for label in map(_label, top[:2]))
+    if not (is_named or is_apart):
+        return table
+    if rest.empty:
+        raise InputError(f"{path} has a header, but no edges.")
+    names = [name if name and name not in top[:place] else f"column {place + 1}" for place, name in enumerate(top)]
+    return dataclasses.replace(table, cells=rest.set_axis(names, axis=1))
 
 
 def _check_edges(table: Table, edges: np.ndarray, labels: list[str]) -> None:

@@ -78,13 +78,12 @@ def cost_hessian(network: Network, gates: Floats | float, task: Task) -> Floats:
 
 
 def _edge_responses(network: Network, laplacian: scipy.sparse.csr_array) -> Floats:
-    driven = np.isin(np.arange(network.node_count), network.driven_nodes)
     free = ~np.isin(np.arange(network.node_count), network.stranded_nodes)
     if network.source_resistance:
         feeding = np.bincount(network.driven_nodes, 1 / network.source_resistances, network.node_count)
         laplacian = laplacian + scipy.sparse.diags_array(feeding)
     else:
-        free &= ~driven
+        free[list(network.driven_nodes)] = False
     feeds = np.zeros((network.edge_count, network.node_count))
     np.put_along_axis(feeds, network.edges, np.array([1.0, -1.0]), axis=1)
     responses = np.zeros_like(feeds)

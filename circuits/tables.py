@@ -23,6 +23,7 @@ MAX_COLUMNS = 5_000
 # The layout is judged from this many rows at the top.
 _SAMPLE_ROWS = 200
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}(?:[{0}]\d{{3}})+"
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "?", "#div/0!", "#ref!", "#value!")
 _DECIMAL_COMMA = r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?"
 
 
@@ -34,6 +35,8 @@ class Table:
     cells: pd.DataFrame
     """Indexed by row number, as a spreadsheet shows it."""
     separator: str
+    above: list[list[str]]
+    """The rows that were skipped as titles."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -55,17 +58,22 @@ class Table:
         return matches[0]
 
     def text(self, name: str) -> NDArray[np.object_]:
-        """A column's cells without surrounding spaces. An empty cell is refused."""
+        """A column's cells without surrounding spaces. An empty cell, or a mark such as NA, is refused."""
         cells = self._tidy(self.column(name))
         self._refuse(cells, cells == "", "is empty. Fill it in, or delete the row")
+        missing = cells.isin([cell for cell in cells.unique() if cell.casefold() in _MISSING])
+        self._refuse(cells, missing, "holds {!r}, which marks a missing value. Fill it in, or delete the row")
         return cells.to_numpy(object)
 
     def numbers(self, name: str, *, allow_empty: bool = False) -> NDArray[np.float64]:
         """A column of finite numbers, with decimal points or commas. An empty cell is refused, or gives NaN."""
         name = self.column(name)
         try:
-            values = self.cells[name].to_numpy().astype(float)
-            if np.isfinite(values).all() and self.separator == ",":
+            written = self.cells[name].to_numpy()
+            values, joined = written.astype(float), "".join(written)
+            # Python reads 1_2 as 12, and a point is in doubt where commas may be decimal.
+            doubtful = "_" in joined or ("." in joined and (self.separator == ";" or "," in self._decimal_marks))
+            if np.isfinite(values).all() and not doubtful:
                 return values
         except ValueError:
             pass
@@ -139,7 +147,8 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
     path = Path(path)
     text = _read_text(path)
     try:
-        separator, start, width = _layout(text, header)
+        separator, above, width = _layout(text, header)
+        start = len(above)
         if width > MAX_COLUMNS:
             raise InputError(f"{path} has {width:,} columns, but the limit is {MAX_COLUMNS:,}.")
         options = {"dtype": object, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
@@ -153,9 +162,12 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
     if len(cells) <= header:
         raise InputError(f"{path} has no rows of data.")
     if not header:
-        return Table(path, cells.set_axis([str(n + 1) for n in range(cells.shape[1])], axis=1), separator)
+        return Table(path, cells.set_axis([str(n + 1) for n in range(cells.shape[1])], axis=1), separator, above)
     names = [tidy(name) for name in cells.iloc[0]]
-    names[0] = names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
+    # numpy.savetxt starts its header with a hash and a space.
+    names[0] = names[0].removeprefix("# ")
+    if names[0] == "#" and separator == " " and not cells.iloc[1:, -1].any():
+        names, cells = names[1:], cells.iloc[:, :-1]
     if "" in names[1:]:
         row = cells.index[np.argmax(cells.iloc[:, names.index("", 1)] != "")]
         raise InputError(f"{path}, row {row}: a cell lies under no column name. Check that row's separators.")
@@ -164,7 +176,7 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
             f"{path}, row {cells.index[0]}: two columns are named {repeated[0]!r}. "
             "The table needs a header row, with a different name for each column."
         )
-    return Table(path, cells.iloc[1:].set_axis(names, axis=1), separator)
+    return Table(path, cells.iloc[1:].set_axis(names, axis=1), separator, above)
 
 
 def _read_text(path: Path) -> str:
@@ -183,8 +195,8 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def _layout(text: str, header: bool) -> tuple[str, int, int]:
-    """The separator, the number of rows above the table, and the most cells in a row."""
+def _layout(text: str, header: bool) -> tuple[str, list[list[str]], int]:
+    """The separator, the rows above the table, and the most cells in a row."""
     lines = text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
     splits = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in "\t;, "}
     shapes = {mark: _usual_width(rows) for mark, rows in splits.items()}
@@ -196,7 +208,7 @@ def _layout(text: str, header: bool) -> tuple[str, int, int]:
         separator = ";"  # One column, with decimal commas.
     rows = splits[separator]
     start = _first_row(rows, header)
-    return separator, start, max(map(len, rows[start:]))
+    return separator, rows[:start], max(map(len, rows[start:]))
 
 
 def _usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
@@ -219,7 +231,7 @@ def _first_row(rows: Sequence[Sequence[str]], header: bool) -> int:
 
 
 def _is_remark(row: Sequence[str], header: bool) -> bool:
-    return not header and "".join(row).startswith("#")
+    return not header and "".join(row).startswith("#") and row[0].casefold() not in _MISSING
 
 
 def _proves_decimal(cells: pd.Series, mark: str) -> bool:

@@ -1,0 +1,55 @@
+import runpy
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    """Runs an example in an empty folder, and gives its variables."""
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    yield lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py"))
+    plt.close("all")
+
+
+def test_allostery(example):
+    assert example("allostery")["training"].errors[0, -1] < 1e-8
+
+
+def test_iris(example):
+    errors = {name: each.held_out_errors[:, -1].mean() for name, each in example("iris")["trainings"].items()}
+    assert max(errors["clean"], errors["sdil"]) < 0.1 < errors["raw"]
+
+
+def test_xor(example):
+    solved = example("xor")["solved"]
+    assert solved["clean"] >= 9 and solved["sdil"] >= 9
+
+
+def test_damage(example):
+    errors = example("damage")["training"].errors[0]
+    assert (errors[[30, 60]] > 1000 * errors[[29, 59]]).all() and (errors[[59, 90]] < errors[[30, 60]] / 1000).all()
+
+
+def test_own_correction(example):
+    errors = example("own_correction")["errors"]
+    assert errors["running mean"] < 0.05 < errors["none"]
+
+
+def test_own_engine(example):
+    found = example("own_engine")
+    assert found["difference"] < 1e-9 and found["own"].errors[0, -1] == 0
+
+
+def test_digits_at_small_size(example):
+    digits = example("digits")
+    pixels, _, labels, _ = digits["split_digits"](0)
+    training = digits["learn"](pixels[:600], labels[:600], "sdil", runs=1, epochs=3)
+    assert np.mean(digits["read_digits"](training, pixels[600:], 0) == labels[600:]) > 0.85
+    same, difference = digits["check_in_ngspice"](training, pixels[600:605])
+    assert same == 5 and difference < 1e-7

@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import circuits
+from protocols.command import main, parse
+from protocols.train import work
+from protocols.train.problem import pose
+from protocols.train.settings import Settings
+
+RANDOM = np.random.default_rng(0)
+NAMES = np.array(["=1+1", "<b>Épervier</b>", "$x^$"])
+CLASSES = np.arange(90) % 3
+FEATURES = np.array([[0, 0], [40, 0], [20, 3]])[CLASSES] + RANDOM.normal(size=(90, 2)) * [2, 0.2]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def save(labels, features=FEATURES):
+        pd.DataFrame(features, columns=["a", "b"]).assign(y=labels).to_csv(tmp_path / "table.csv", index=False)
+        return ["--data", str(tmp_path / "table.csv"), "--label", "y", "--out", str(tmp_path / "out"), "--threads", "1"]
+
+    return save
+
+
+def results(tmp_path):
+    return json.loads((tmp_path / "out" / "summary.json").read_text())["results"]
+
+
+def test_classes_with_no_other_option(table, tmp_path, capsys):
+    arguments, out = table(NAMES[CLASSES]), tmp_path / "out"
+    main(Settings, arguments)
+    accuracy = results(tmp_path)["test_accuracy"]
+    assert accuracy["clean"] == accuracy["sdil"] == 1 > accuracy["raw"]
+    assert "24 resistors" in capsys.readouterr().out
+    assert "<b>Épervier" not in (out / "report.html").read_text(encoding="utf-8")
+    assert set(pd.read_csv(out / "predictions.csv").label) == {"'=1+1", *NAMES[1:]}
+
+    # The stored files are enough to answer for a row without the command.
+    rows, scale = pd.read_csv(out / "predictions.csv").row - 2, pd.read_csv(out / "inputs.csv")
+    volts = (FEATURES[rows] - scale.least.values) / (scale.most - scale.least).values * scale.volts_at_most.values
+    network, gates, chip = circuits.load_network(out / "networks" / "sdil.npz")
+    assert (circuits.classify(circuits.predict(network, gates, volts, chip=chip)) == CLASSES[rows]).all()
+
+    table(NAMES[CLASSES[::-1]])
+    with pytest.raises(SystemExit, match="2"):
+        main(Settings, arguments)
+
+
+def test_regression_on_an_edge_list(table, tmp_path):
+    (tmp_path / "edges.csv").write_text("".join(f"{a};{b}\n" for a in ("p", "q", "lo", "hi") for b in ("u", "v")))
+    terminals = ["--sources", "p", "q", "--outputs", "u", "v", "--constants", "lo=0", "hi=0.45"]
+    options = ["--edges", str(tmp_path / "edges.csv"), *terminals, "--conditions", "clean", "--seeds", "9"]
+    main(Settings, [*table(FEATURES @ [3, -20] + 500), *options])
+    assert results(tmp_path)["test_mse"]["clean"] < 1e-6 * results(tmp_path)["constant_guess"]
+    assert pd.read_csv(tmp_path / "out" / "runs.csv").seed.tolist() == list(range(9))
+
+
+def test_two_classes_on_a_single_node(table, tmp_path):
+    (tmp_path / "edges.csv").write_text("p,o\nq,o\n")
+    options = ["--edges", str(tmp_path / "edges.csv"), "--sources", "p", "q", "--outputs", "o"]
+    settings = parse(Settings, [*table(CLASSES == 2), *options])
+    problem = pose(settings)
+    assert problem.score(work.final_runs(settings, problem, "clean", 0.02, 0.003, range(1))["answers"]) == 1
+
+
+def test_test_rows_reach_neither_scale_nor_choice_nor_gates(table):
+    labels, seen = FEATURES @ [3.0, -20.0], []
+    for _ in range(2):
+        features = FEATURES.copy()
+        if seen:
+            features[seen[0][0]], labels[seen[0][0]] = 1e3, -1e3
+        settings = parse(Settings, [*table(labels, features), "--epochs", "4"])
+        problem = pose(settings)
+        trial = work.try_exposures(settings, problem, "sdil", 0.03, [0.001])["errors"]
+        seen.append((problem.test, trial, work.final_runs(settings, problem, "sdil", 0.03, 0.001, range(1))["gates"]))
+    np.testing.assert_equal(*seen)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--label", "z"], "no column named 'z'"),
+        (["--sources", "p"], "--edges"),
+        (["--edges", "absent.csv", "--outputs", "u", "v"], "needs 3, or 6"),
+        (["--edges", "absent.csv", "--constants", "lo"], "NODE=VOLTS"),
+        (["--edges", "absent.csv"], "Cannot read"),
+        (["--label", "a", "--kind", "classification"], "too few rows"),
+    ],
+)
+def test_bad_input_gets_one_message(table, capsys, options, message):
+    with pytest.raises(SystemExit, match="2"):
+        main(Settings, [*table(NAMES[CLASSES]), *options])
+    assert message in capsys.readouterr().err

@@ -1,0 +1,106 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+import circuits
+from circuits import Difference, InputError
+
+EDGES = "in,é\né,out\nout,gnd\nin,out\n"
+TERMINALS = {"sources": ["in"], "outputs": ["out"], "constants": {"gnd": 0.0}}
+
+
+def read(tmp_path, text, **terminals):
+    (tmp_path / "edges.csv").write_bytes(text.encode())
+    return circuits.read_network(tmp_path / "edges.csv", **terminals or TERMINALS)
+
+
+def graph_of(network):
+    graph = nx.Graph(network.edges.tolist())
+    assert graph.number_of_edges() == network.edge_count
+    return graph
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        EDGES,
+        "Source,Target\n" + EDGES,
+        "node a,node b\n" + EDGES,
+        "\ufeffMy circuit;\r\n;\r\nfrom;to\r\n" + EDGES.replace(",", ";").replace("\n", "\r\n\r\n"),
+        "# written by a script\n" + EDGES.replace(",", " ").replace("\n", " {}\n"),
+        EDGES.replace(",", "\t"),
+        "weight,source,target\n" + "".join(f"1.5,{line}\n" for line in EDGES.split()),
+        ",a,b\n" + "".join(f"{number},{line}\n" for number, line in enumerate(EDGES.split())),
+    ],
+)
+def test_edge_lists_as_people_save_them(tmp_path, text):
+    network = read(tmp_path, text)
+    assert (network.labels, network.edges.tolist()) == (("in", "é", "out", "gnd"), [[0, 1], [1, 2], [2, 3], [0, 2]])
+    assert (network.sources, network.outputs, network.constants) == ((0,), (2,), {3: 0.0})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (EDGES + "out,é\n", "rows 2 and 5.*duplicate"),
+        (EDGES + "é,é\n", "row 5.*'é' is joined to itself"),
+        (EDGES + "x,y\n", "'x' is cut off"),
+        (EDGES + "é,\n", "row 5.*empty"),
+        ("gnd,\n" + EDGES, "row 1.*empty"),
+        (EDGES + "OUT,x\n", "letter case"),
+        (EDGES.replace("gnd", "earth"), "no node 'gnd'"),
+        ("source,target\n", "no edges"),
+        ("in\nout\n", "one column"),
+    ],
+)
+def test_bad_edge_lists(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+def test_numbered_nodes_and_fixed_edges(tmp_path):
+    network = read(tmp_path, "from,to,Fixed\n5,1,\n1.0,2,TRUE\n2,0,0\n", sources=[5, 0], outputs=[Difference(1, 2)])
+    assert (network.labels, network.fixed, network.outputs) == (("5", "1", "2", "0"), (1,), (Difference(1, 2),))
+
+
+@pytest.mark.parametrize("periodic", [False, True])
+def test_square_grid(periodic):
+    network = circuits.square_grid(3, 5, sources=[0], outputs=[7], periodic=periodic)
+    expected = nx.relabel_nodes(nx.grid_2d_graph(3, 5, periodic), lambda site: 5 * site[0] + site[1])
+    assert nx.utils.edges_equal(graph_of(network).edges, expected.edges)
+
+
+def test_triangular_lattices():
+    torus = graph_of(circuits.triangular_lattice(4, 5, sources=1, outputs=1, periodic=True))
+    assert {degree for _, degree in torus.degree} == set(nx.triangles(torus).values()) == {6}
+    patch = circuits.triangular_lattice(3, 4, sources=1, outputs=1)
+    assert patch.edge_count == 3 * 3 + 2 * 7
+    np.testing.assert_allclose(np.hypot(*np.subtract(*patch.positions[patch.edges.T]).T), 1)
+
+
+@pytest.mark.parametrize("coordination", [2, 4.5])
+def test_disordered_lattices_are_planar_and_connected(coordination):
+    first, second = (
+        circuits.disordered_lattice(200, sources=[3], outputs=4, constants=[0], coordination=coordination, seed=seed)
+        for seed in (0, 1)
+    )
+    assert nx.is_planar(graph_of(first)) and nx.is_connected(graph_of(first))
+    assert (first.edge_count, first.sources, len(first.outputs)) == (100 * coordination, (3,), 4)
+    assert first.edges.tolist() != second.edges.tolist()
+
+
+def test_a_layer_averages_its_inputs_by_conductance():
+    network = circuits.layered_network(2, 1, constants=[0.4])
+    conductances = np.array([[1, 3], [2, 1], [1, 1]])
+    plus, minus = np.array([0.1, 0.2, 0.4]) @ conductances / conductances.sum(axis=0)
+    assert circuits.predict(network, conductances.ravel() + 0.7, [0.1, 0.2]).item() == pytest.approx(plus - minus)
+    assert circuits.layered_network(3, 2, hidden=[5, 4], differential=False).edge_count == 15 + 20 + 8
+
+
+def test_sizes_are_refused_at_once():
+    with pytest.raises(InputError, match="edges"):
+        circuits.layered_network(100_000, 10, hidden=[100_000])
+    with pytest.raises(InputError, match="nodes"):
+        circuits.square_grid(10**6, 10**6, sources=1, outputs=1)
+    with pytest.raises(InputError, match="outputs need 3 nodes"):
+        circuits.square_grid(2, 2, sources=2, outputs=3)
