@@ -13,7 +13,7 @@ from protocols.hardware_tier import audit, gates, report
 from protocols.hardware_tier.boards import Board, build_board
 from protocols.hardware_tier.settings import Settings
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring_runs import Arm, run_arms
+from protocols.ring_runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 
 # Small enough that an interruption loses seconds, and large enough to hide the start of two workers.
@@ -85,6 +85,8 @@ def run(settings: Settings, runner: Runner) -> Findings:
         netlists.simulate(netlists.op_deck(network, network.element.initial_gate, [0, 0], own=own))
 
     bases = {side: _kernel_arm(settings, side, board) for side, board in boards.items()}
+    planned = [arm for side, base in bases.items() for arm in _arms(settings, side, boards[side], base).values()]
+    check_size(planned, settings.workers)
     selections = {} if settings.exposure else select_exposures(runner, bases)
     bases |= {side: dataclasses.replace(bases[side], exposure=each.exposure) for side, each in selections.items()}
     if settings.engine == "ngspice":
