@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -40,6 +40,20 @@ class Arm:
     tasks_per_unit: int = len(TASKS)
     columns: Mapping[str, Any] = field(default_factory=dict)
     """Put in front of each row of its runs."""
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """Put at the end of each row, so that `python -m netlists --runs` can rebuild the run from it."""
+        condition = circuits.CONDITIONS[self.condition] if isinstance(self.condition, str) else self.condition
+        return {
+            "element": "mosfet" if isinstance(self.network.element, circuits.Transistor) else "resistor",
+            "seed": self.seed,
+            "epochs": self.epochs,
+            "batch": self.batch,
+            "neutral_every": condition.correction.every,
+            "initial_gates": "given" if self.patterns else "drawn",
+            **(asdict(self.parts) if isinstance(self.parts, circuits.Parts) else {}),
+        }
 
 
 @dataclass(frozen=True)
@@ -116,6 +130,7 @@ def _train(arm: Arm, draw: int, first: int) -> Arrays:
 
 def _outcome(arm: Arm, units: Sequence[Arrays]) -> Outcome:
     columns = [name for name in units[0] if name not in ("summed_errors", "first_gates", *arm.columns)]
-    runs = pd.DataFrame({**arm.columns, **{name: np.concatenate([unit[name] for unit in units]) for name in columns}})
+    measured = {name: np.concatenate([unit[name] for unit in units]) for name in columns}
+    runs = pd.DataFrame({**arm.columns, **measured, **arm.recipe})
     curves = np.sum([unit["summed_errors"] for unit in units], axis=0) / len(runs)
     return Outcome(arm, runs, curves, units[0]["first_gates"])

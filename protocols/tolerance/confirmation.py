@@ -62,6 +62,7 @@ def confirm(tolerances: Tolerances, runner: Runner) -> pd.DataFrame:
         {
             **outcome.arm.columns,
             **{name: values[0] for name, values in arrays.items()},
+            **outcome.arm.recipe,
             "kernel_final_error": outcome.runs["final_error"][run],
         }
         for (outcome, run), arrays in zip(jobs, runner.run("Confirming in ngspice", units), strict=True)
