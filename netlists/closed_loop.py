@@ -93,6 +93,10 @@ def _check_rule(condition: Condition, own: OwnParts) -> None:
     correction = condition.correction
     if condition.errors == "random_sign":
         raise InputError(f"{condition.name} is a statistical control, with no circuit. Choose another condition.")
+    if condition.clamp.normalised:
+        raise InputError(
+            "No deck has a circuit for normalised windows, which need a whole batch. Use Clamp.overclamp()."
+        )
     samples = correction.every == 1 or (correction.every > 1 and correction.hold is not None)
     subtracts = samples and correction == Correction(SDIL.rule, every=correction.every, hold=correction.hold)
     if not (subtracts or correction in (NO_CORRECTION, CONSTANT_CALIBRATION)):

@@ -58,7 +58,7 @@ def _has_stalled(network: Network, voltages: Floats) -> bool:
     edges = network.edges[network.present]
     ends, movable = voltages[edges], ~np.isin(edges, network.driven_nodes)
     if element.body != "ground":
-        ends, movable = ends - ends[:, [int(element.body == "second")]], movable.any(axis=1, keepdims=True)
+        ends, movable = ends - ends[:, [int(element.body == "second")]], movable | movable[:, ::-1]
     return bool(np.any(movable & (np.abs(ends + 2 * element.surface_potential) < 1e-6)))
 
 

@@ -69,6 +69,8 @@ def _subject(options: Options) -> Subject:
         subject = row_subject(options.runs, options.row)
     else:
         subject = Subject(circuits.periodic_grid(4 if options.side is None else options.side))
+    if subject.model and not options.model:
+        raise InputError(f"That run used the card {subject.model!r}. Give it again with --model, --width and --length.")
     changes: dict[str, Any] = {
         name: getattr(options, name) for name in ("draw", "seed", "condition", "exposure", "epochs")
     }

@@ -92,7 +92,8 @@ def define_learner(
         stage = own.name("cds") if own.cds else "clln_cds"
         place(block, "cds", stage, "reading", "corrected", "sample", **_passed_on(hold))
     capacitance = GATE_CAPACITANCE / timing.speed_up
-    low, high = (f"{capacitance / timing.step:.12g}*({number(limit)}-v(gate))" for limit in element.gate_range)
+    taper = min(capacitance / timing.step, GATE_CAPACITANCE * (element.slew_limit or math.inf))
+    low, high = (f"{taper:.12g}*({number(limit)}-v(gate))" for limit in element.gate_range)
     charging = f"(v({'corrected' if holds else 'reading'})-trim)/{number(CHARGING_RESISTANCE)}"
     current(block, "charge", 0, "gate", f"v(open)*{clipped(charging, low, high)}")
     block.C("gate", "gate", 0, f"{capacitance:.12g}")

@@ -31,7 +31,7 @@ class Options:
     run: int = 0
     """Which run of a saved training, counted from 0."""
     runs: Path | None = None
-    """A study's runs.csv, in its results folder. --row gives the network, task, chip, condition and exposure."""
+    """The runs.csv of a ring study. --row then gives the network, task, chip, condition, exposure and epochs."""
     row: int | None = None
     """The row of --runs as a spreadsheet numbers it: the first run is row 2."""
 

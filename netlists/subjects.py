@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import circuits
 from circuits.errors import InputError, require_choice
 from circuits.parts import Floats
 
+FORMAT = 1
 ELEMENTS = {"resistor": circuits.RESISTOR, "mosfet": circuits.TRANSISTOR}
 
 
@@ -25,6 +26,8 @@ class Subject:
     exposure: float = 0.01
     epochs: int = 30
     batch: int = 1
+    model: str = ""
+    """The file name of the transistor card that a study ran with, if not ours."""
 
 
 def ring_task(name: str) -> circuits.Task:
@@ -57,46 +60,52 @@ def saved_subject(path: Path, run: int) -> Subject:
 
 
 def row_subject(path: Path, row: int) -> Subject:
-    """A run of a ring study, before training. Its folder's config.json gives the seed and the sizes of the errors."""
+    """A run of a ring study, before training."""
     table = circuits.read_table(path)
     if row not in table.cells.index:
         first, last = table.cells.index[[0, -1]]
         raise InputError(f"--row is {row}, but the runs of {path} are in rows {first} to {last}.")
-    table = dataclasses.replace(table, cells=table.cells.loc[[row]])
-    settings, named_parts = _read_config(path.with_name("config.json"))
-    cells = {name: str(table.text(name)[0]) for name in ("task", "condition", "parts", "element") if name in table}
-    if not {"task", "condition", "parts"} <= set(cells) or "edges" not in table:
+    if "neutral_every" not in table:
         raise InputError(f"{path} does not list runs of the ring tasks. Export a saved network with --network instead.")
-    require_choice(f"The condition in row {row}", cells["condition"], circuits.CONDITIONS)
-    require_choice(f"The element in row {row}", cells.setdefault("element", "resistor"), ELEMENTS)
-    side = math.isqrt(max(int(table.numbers("edges")[0]), 0) // 2)
+    _check_format(path.with_name("config.json"))
+    table = dataclasses.replace(table, cells=table.cells.loc[[row]])
 
-    saved = path.parent / "networks" / f"side{side}-{cells['parts']}.npz"
-    network, chip = circuits.periodic_grid(side, ELEMENTS[cells["element"]]), None
-    if saved.exists() or "element" in table:
-        network, _, chip = circuits.load_network(saved)
-    if chip is None and cells["parts"] not in named_parts:
-        raise InputError(f"The config.json beside {path} does not give the sizes of the parts {cells['parts']!r}.")
+    def text(name: str, choices: Collection[str] = ()) -> str:
+        cell = str(table.text(name)[0])
+        require_choice(f"The {name} in row {row}", cell, choices or [cell])
+        return cell
+
+    def count(name: str) -> int:
+        return int(table.numbers(name)[0])
+
+    if text("initial_gates") != "drawn":
+        raise InputError(f"The run in row {row} started from recorded gates. Give its settings, and --gates, instead.")
+    if "network_file" in table:
+        network, _, chip = circuits.load_network(path.parent / text("network_file"))
+    else:
+        network, chip = circuits.periodic_grid(count("side"), ELEMENTS[text("element", ELEMENTS)]), None
+    condition = circuits.CONDITIONS[text("condition", circuits.CONDITIONS)]
+    correction = dataclasses.replace(condition.correction, every=count("neutral_every"))
+    sizes = (field.name for field in dataclasses.fields(circuits.Parts))
     return Subject(
         network,
-        task=ring_task(cells["task"]),
-        parts=chip or named_parts[cells["parts"]],
-        draw=int(table.numbers("draw")[0]),
-        condition=cells["condition"],
+        ring_task(text("task")),
+        parts=chip or circuits.Parts(**{name: float(table.numbers(name)[0]) for name in sizes}),
+        draw=count("draw"),
+        seed=count("seed"),
+        condition=dataclasses.replace(condition, correction=correction),
         exposure=float(table.numbers("exposure")[0]),
-        **settings,
+        epochs=count("epochs"),
+        batch=count("batch"),
+        model=text("model") if "model" in table else "",
     )
 
 
-def _read_config(path: Path) -> tuple[dict, dict[str, circuits.Parts]]:
+def _check_format(config: Path) -> None:
+    """A results folder states its format in config.json. A table that was copied out of one is taken as it is."""
     try:
-        config = json.loads(path.read_bytes())
-        if config["format"] != 1:
-            raise InputError(f"its format is {config['format']}, and this clln-lab reads format 1")
-        settings = {
-            name: config["settings"][name] for name in ("seed", "epochs", "batch") if name in config["settings"]
-        }
-        parts = {name: circuits.Parts(**sizes) for name, sizes in config["inputs"].get("parts", {}).items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(f"Cannot read {path} ({error}). Keep runs.csv in its study's results folder.") from error
-    return settings, {"ideal": circuits.IDEAL_PARTS, **parts}
+        version = json.loads(config.read_bytes())["format"] if config.exists() else FORMAT
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(f"Cannot read the format in {config} ({error}). Restore that file.") from error
+    if version != FORMAT:
+        raise InputError(f"{config} has format {version}, but this clln-lab reads format {FORMAT}. Upgrade clln-lab.")

@@ -40,7 +40,7 @@ def _on_ngspice(arm: Arm, own: netlists.OwnParts, timeout: float) -> Arm:
 
 
 def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, Arm]:
-    plans = {}
+    plans, model = {}, {"model": settings.model.name} if settings.model else {}
     for condition in settings.conditions:
         plans[str(condition)] = (condition, "ideal" if condition == "clean" else "hardware")
         if condition == "overclamp":
@@ -54,7 +54,7 @@ def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, A
             condition=condition,
             parts=board.parts_by_name[kind],
             draws=1 if kind == "ideal" else settings.draws,
-            columns={"side": side, "element": settings.element, "parts": kind},
+            columns={"side": side, "parts": kind, "network_file": _network_file(side, kind), **model},
         )
         for name, (condition, kind) in plans.items()
     }
@@ -64,13 +64,15 @@ def _digest(path: Path | None) -> str | None:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path else None
 
 
-def _record_circuit(runner: Runner, side: int, board: Board) -> None:
-    """Store what `python -m netlists --runs` needs in order to rebuild any row."""
-    named = board.parts_by_name
-    runner.folder.pin("parts", {name: parts for name, parts in named.items() if isinstance(parts, circuits.Parts)})
-    for name, parts in named.items():
-        path = runner.folder.path / "networks" / f"side{side}-{name}.npz"
-        circuits.save_network(path, board.network, chip=parts if isinstance(parts, circuits.Chip) else None)
+def _network_file(side: int, parts: str) -> str:
+    return f"networks/side{side}-{parts}.npz"
+
+
+def _store_networks(runner: Runner, side: int, board: Board) -> None:
+    """A row names one of these files, since its columns cannot describe a transistor's law or a saved chip."""
+    for name, parts in board.parts_by_name.items():
+        chip = parts if isinstance(parts, circuits.Chip) else None
+        circuits.save_network(runner.folder.path / _network_file(side, name), board.network, chip=chip)
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
@@ -97,7 +99,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     tier = Tier(settings, {side: {name: next(outcomes) for name in of_side} for side, of_side in arms.items()})
 
     for side, board in boards.items():
-        _record_circuit(runner, side, board)
+        _store_networks(runner, side, board)
     return Findings(
         title="The hardware tier: SDIL with real parts" + (", on the kernel" if settings.engine == "kernel" else ""),
         tier="hardware" if settings.engine == "ngspice" else "kernel",

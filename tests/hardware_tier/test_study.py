@@ -71,6 +71,19 @@ def test_ngspice_runs_are_audited_and_match_the_kernels(study, tmp_path, element
     np.testing.assert_allclose(spice.runs["update_residual"], kernel.runs["update_residual"], rtol=1e-6)
 
 
+@pytest.mark.spice
+def test_a_designers_card_is_run_but_not_held_to_the_kernel(study, tmp_path):
+    card = tmp_path / "card.lib"
+    card.write_text(".model mine nmos level=1 kp=8.5e-4 vto={missing}")
+    with pytest.raises(circuits.InputError, match="rejected"):
+        study(model=card)
+    card.write_text(".model mine nmos level=1 kp=8.5e-4 vto=1.2")
+    findings = study(model=card, conditions=("clean",), epochs=1)
+    assert outcomes(findings)["H1"] == "not_evaluated" and findings.runs["kernel_miss"].min() > 1e-6
+    with pytest.raises(circuits.InputError, match=r"card\.lib"):
+        build_deck(Options(runs=tmp_path / "out" / "runs.csv", row=2))
+
+
 def test_the_audit_finds_an_engine_that_is_slightly_wrong():
     class Biased:
         name = "biased"

@@ -71,7 +71,8 @@ def test_regression_on_an_irregular_network_follows_the_kernel(tmp_path, clamp):
     assert found == pytest.approx(expected, rel=0.01)
 
 
-def test_gates_leak_and_stop_at_their_limits(tmp_path):
+def test_gates_leak_slew_and_stop_at_their_limits(tmp_path):
+    follow_kernel(tmp_path, GRID.with_element(circuits.Transistor(slew_limit=0.5)), TASK, "raw", 1)
     narrow = GRID.with_element(circuits.Transistor(gate_range=(2.2, 2.5)))
     follow_kernel(tmp_path, narrow, TASK, "raw", 2)
     follow_kernel(tmp_path, GRID, TASK, "sdil", 2, dataclasses.replace(PARTS, gate_leakage=0.5), speed_up=1e4)

@@ -1,5 +1,7 @@
+import dataclasses
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +10,12 @@ import tyro
 
 import circuits
 import netlists
+from analysis import ResultsFolder
+from analysis.files import csv_bytes
 from netlists.export import build_deck, export
 from netlists.options import Options
+from protocols.ring_runs import Arm, run_arms
+from protocols.runner import Runner
 from tests.spice.decks import GRID, TASK, by_prefix, random_network, run_program
 
 GATES = np.linspace(1, 5, 32)
@@ -71,6 +77,25 @@ def test_saved_networks_trainings_and_chips_are_exported():
     assert build_deck(options("--chip chip.npz --element mosfet --gates gates.csv --inputs 0.4 0.1")) == expected
 
 
+def test_a_row_of_any_ring_study_is_rebuilt():
+    correction = dataclasses.replace(circuits.AUTOZERO, every=9)
+    condition = circuits.Condition("autozero", correction=correction)
+    parts = dataclasses.replace(circuits.TRIMMED_PARTS, pedestal_sd=0.1, gate_leakage=0.01)
+    settings = {"condition": condition, "exposure": 0.03, "epochs": 1}
+    network = circuits.periodic_grid(8)
+    arm = Arm(name="arm", network=network, parts=parts, draws=2, batch=8, seed=5, columns={"side": 8}, **settings)
+    with ResultsFolder(Path("study"), {}) as results, ThreadPoolExecutor(1) as executor:
+        results.write("runs.csv", csv_bytes(run_arms(Runner(results, executor), "", [arm])[0].runs))
+
+    run = circuits.Run(circuits.ring_tasks()[3], 1, parts)
+    start, chip = run.initial_gates(network, 5), run.chip(network, 5)
+    expected = netlists.learning_deck(network, start, run.task, chip=chip, **settings)
+    assert build_deck(options("--runs study/runs.csv --row 45 --deck learning")) == expected
+    Path("study/config.json").write_text('{"format": 2}')
+    with pytest.raises(circuits.InputError, match="format 2"):
+        build_deck(options("--runs study/runs.csv --row 45"))
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -81,7 +106,7 @@ def test_saved_networks_trainings_and_chips_are_exported():
         ("--sample 8", "--sample"),
         ("--runs gates.csv", "go together"),
         ("--runs gates.csv --row 1", "rows 2 to 33"),
-        ("--runs gates.csv --row 2", "config.json"),
+        ("--runs gates.csv --row 2", "ring tasks"),
         ("--network a.npz --side 8", "Give one"),
         ("--deck learning --inputs 0.4 0.1", "no use for --inputs"),
         ("--model absent.lib", "Cannot read"),
