@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
 from analysis import InputError
@@ -38,6 +39,10 @@ class Settings(StudySettings):
     """Spread of the amplifiers' offsets, in V."""
     multiplier_offset_sd: float = BOARD_PARTS.multiplier_offset_sd
     """Spread of the multipliers' offsets on `board` parts, in V/s."""
+    recordings: Path | None = None
+    """A folder or zip of the board's recordings. Each task that they include starts from its recorded gates."""
+    skip_unreadable: bool = False
+    """Name the recordings that cannot be read in the report, instead of stopping at the first."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

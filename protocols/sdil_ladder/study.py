@@ -9,6 +9,7 @@ from protocols.exposure import CANDIDATES, select_exposures, selection_section
 from protocols.ring_runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 from protocols.sdil_ladder import gates, report
+from protocols.sdil_ladder.initial_gates import InitialGates, find_initial_gates
 from protocols.sdil_ladder.ladder import Ladder
 from protocols.sdil_ladder.scaling import fit_scaling
 from protocols.sdil_ladder.settings import Settings
@@ -16,7 +17,7 @@ from protocols.sdil_ladder.settings import Settings
 _TIER = "kernel"
 
 
-def _clean_arm(settings: Settings, side: int) -> Arm:
+def _clean_arm(settings: Settings, side: int, initial: InitialGates) -> Arm:
     return Arm(
         name=f"side{side}-clean",
         network=circuits.periodic_grid(side),
@@ -25,6 +26,7 @@ def _clean_arm(settings: Settings, side: int) -> Arm:
         epochs=settings.epochs,
         batch=settings.batch,
         seed=settings.seed,
+        patterns=initial.patterns,
         columns={"side": side, "parts": "ideal"},
     )
 
@@ -51,7 +53,10 @@ def _arms(settings: Settings, clean: Mapping[int, Arm]) -> dict[tuple[str, str, 
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
-    clean = {side: _clean_arm(settings, side) for side in sorted(settings.sides)}
+    initial = find_initial_gates(settings)
+    if settings.recordings:
+        runner.folder.pin("initial_gates", initial.patterns)
+    clean = {side: _clean_arm(settings, side, initial) for side in sorted(settings.sides)}
     check_size(list(_arms(settings, clean).values()), settings.workers)
     selections = {} if settings.exposure else select_exposures(runner, clean)
     # The chosen trial is the clean arm: its stored units are found again by name.
@@ -62,15 +67,17 @@ def run(settings: Settings, runner: Runner) -> Findings:
 
     ladder = Ladder(settings, {key: outcomes[arm.name] for key, arm in arms.items()})
     scaling = fit_scaling(ladder)
-    initial_gates = "Initial gates are drawn around 2.33 V with a spread of 0.01 V; they are not the released patterns."
     trials = {side: dict(zip(CANDIDATES, each.mean_errors, strict=True)) for side, each in selections.items()}
     return Findings(
         title="The SDIL ladder: learning under component error as networks grow",
         tier=_TIER,
         runs=ladder.runs(),
-        results=report.results(ladder, scaling) | {"clean_error_by_exposure": trials},
-        headlines=report.headlines(ladder, scaling),
+        results=report.results(ladder, scaling)
+        | {"clean_error_by_exposure": trials, "released_initial_gates": initial.sources},
+        headlines=[*report.headlines(ladder, scaling), *[initial.description] * bool(settings.recordings)],
         gates=gates.judge(ladder, scaling, _TIER),
         claims=(*gates.MODEL_CLAIMS, *gates.HARDWARE_CLAIMS),
-        sections=report.sections(ladder, scaling, initial_gates, [selection_section(selections)] if selections else []),
+        sections=report.sections(
+            ladder, scaling, initial.description, [selection_section(selections)] if selections else []
+        ),
     )
