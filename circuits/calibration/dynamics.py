@@ -18,6 +18,8 @@ _GATE_NOISE = 0.01
 _SPEED_NOISE, _OVERCLAMPED_SPEED_NOISE = 0.4, 1.2
 """V/s. An overclamped run's speed also depends on how its time was shared among samples, which is not recorded."""
 _SHORTEST, _INTERVALS = 5e-3, 300
+_STRAIGHT = 0.5
+"""V: the farthest that a gate may move in a turn whose path counts as straight."""
 # Two-point Gauss quadrature along the straight line between two checkpoints.
 _QUADRATURE = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
 
@@ -88,6 +90,10 @@ def _usable_starts(run: Recording) -> list[int]:
         # Once the errors are as small as their noise, nothing says which samples had the time.
         size = np.abs(run.shortfalls(run.outputs)).mean(axis=1)
         usable &= size[1:] > 0.15 * np.abs(run.targets).mean()
+    if run.alternates:
+        # The path is straight only within a short turn. Over whole cycles the gates seem not to move at all.
+        usable &= np.diff(run.steps) <= run.repeats * min(map(len, run.turns))
+        usable &= np.abs(np.diff(run.gates, axis=0)).max(axis=1) < _STRAIGHT
     return np.flatnonzero(usable).tolist()
 
 
@@ -117,7 +123,10 @@ def _interval(twin: Twin, run: Recording, start: int, stepper: Stepper, states: 
 def _gather(twin: Twin, recordings: Sequence[Recording]) -> _Intervals:
     starts = [(run, start) for run in recordings for start in _usable_starts(run)]
     if not starts:
-        raise InputError(f"No two checkpoints are {_SHORTEST} s of learning apart, so the gates' speed is unknown.")
+        raise InputError(
+            f"These recordings do not show the gates' speed. That takes checkpoints at least {_SHORTEST} s of learning "
+            f"apart and, where tasks alternate, within one turn that moves no gate by {_STRAIGHT} V."
+        )
     chosen = [starts[index] for index in np.random.default_rng(0).permutation(len(starts))[:_INTERVALS]]
     network, states = twin.network_for(twin.layout), len(_QUADRATURE) * max(len(run.inputs) for run in recordings)
     steppers = {

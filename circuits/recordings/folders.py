@@ -27,6 +27,8 @@ def read_recordings(path: str | Path, *, skip: Callable[[str], object] | None = 
     for name, read in _find(Path(path).expanduser()):
         try:
             recording = read()
+        except ImportError as error:
+            raise InputError(f"Reading {name} needs mat-io: pip install 'clln-lab[lab]'") from error
         except InputError as error:
             message = f"Cannot use {name}: {error}"
             if skip is None:

@@ -17,10 +17,8 @@ _NUDGE_STEPS = 129
 
 
 def read_matlab(path: Path, name: str) -> Recording:
-    try:
-        import matio
-    except ImportError:
-        raise InputError("Reading .mat files needs mat-io: pip install 'clln-lab[lab]'") from None
+    import matio
+
     try:
         with warnings.catch_warnings(action="ignore"):
             variables = matio.load_from_mat(path, raw_data=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis import Figure, Section, Table
+from analysis import Figure, Interval, Section, Table
 from circuits import Calibration
 from circuits.calibration.procedure import NEVER_FITTED
 from protocols.board_twin import figures
@@ -38,14 +38,17 @@ def accuracy(results: Mapping[str, Any]) -> str:
     return "; ".join(clauses) + "."
 
 
-def _error_format(forecast: Forecast) -> str:
-    return ".1%" if forecast.loss == "hinge" else ".3g"
+def _error_text(forecast: Forecast, error: Interval) -> str:
+    """A single task has no interval."""
+    return format(
+        error if len(forecast.errors["raw"]) > 1 else error.estimate, ".1%" if forecast.loss == "hinge" else ".3g"
+    )
 
 
 def forecast_headline(forecast: Forecast, results: Mapping[str, Any]) -> str:
     if not results["tasks"]:
         return "There is no forecast, because its runs failed numerically."
-    raw, sdil, cds = (format(results["final_error"][name], _error_format(forecast)) for name in ("raw", "sdil", "cds"))
+    raw, sdil, cds = (_error_text(forecast, results["final_error"][name]) for name in ("raw", "sdil", "cds"))
     return (
         f"Forecast, not measurement: on {results['tasks']} recorded tasks this board's final error would go from "
         f"{raw} to {sdil} with SDIL, and to {cds} with CDS."
@@ -117,9 +120,8 @@ def trial_section(title: str, name: str, trials: Sequence[Trial], results: Mappi
 
 
 def forecast_section(forecast: Forecast, results: Mapping[str, Any]) -> Section:
-    spec = _error_format(forecast)
     rows = [
-        (VARIANTS[name], format(error, spec), format(results["gain_over_raw"][name], spec))
+        (VARIANTS[name], _error_text(forecast, error), _error_text(forecast, results["gain_over_raw"][name]))
         for name, error in results.get("final_error", {}).items()
     ]
     return Section(

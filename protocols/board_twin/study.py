@@ -44,6 +44,8 @@ def run(settings: Settings, runner: Runner) -> Findings:
     }
     headlines = [] if settings.recordings else ["These are synthetic recordings. Give --recordings for a real board."]
     headlines.append(f"On {len(judged)} runs left out of the fit ({method}), {report.accuracy(results)}")
+    if all(each.alternates for each in chosen.fitted):
+        headlines.append("Every fitted run alternates tasks, which shows the learning rate poorly. Add one-task runs.")
     sections = [
         report.board_section(calibration, len(chosen.fitted)),
         report.trial_section("Runs left out of the fit", "held_out", judged, results),

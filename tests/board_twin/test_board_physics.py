@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import circuits
+import netlists
 
 GRID = circuits.periodic_grid()
 RING = circuits.ring_tasks()[0]
@@ -53,3 +54,18 @@ def test_a_normalised_clamp_keeps_the_direction_and_fixes_the_time():
     np.testing.assert_allclose(move(True, 1e-9), 3.0 * 8e-3, rtol=1e-6)
     ratio = move(True, 1000) / move(False, 1000)
     np.testing.assert_allclose(ratio, ratio[0], rtol=1e-6)
+
+
+@pytest.mark.spice
+def test_a_deck_carries_the_slew_limit_and_the_source_resistances():
+    network = dataclasses.replace(GRID, element=circuits.Resistor(slew_limit=6.0), source_resistance=(5, 90, 300, 30))
+    chip, options = offset_chip([40.0, -40.0, 1.0]), {"exposure": 0.005, "epochs": 1, "condition": "raw"}
+    measured = netlists.simulate(netlists.learning_deck(network, 2.0, RING, chip=chip, **options))
+    kernel = circuits.train(network, RING, parts=chip, gates=2.0, **options).gates[0]
+    np.testing.assert_allclose([measured[f"g{edge}"][-1] for edge in range(32)], kernel, atol=0.02)
+
+
+def test_a_deck_refuses_the_normalised_clamp():
+    condition = circuits.Condition("normalised", clamp=circuits.Clamp.overclamp(normalised=True))
+    with pytest.raises(circuits.InputError, match="normalised overclamp"):
+        netlists.learning_deck(GRID, 2.0, RING, exposure=0.01, epochs=1, condition=condition)
