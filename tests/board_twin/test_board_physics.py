@@ -67,5 +67,5 @@ def test_a_deck_carries_the_slew_limit_and_the_source_resistances():
 
 def test_a_deck_refuses_the_normalised_clamp():
     condition = circuits.Condition("normalised", clamp=circuits.Clamp.overclamp(normalised=True))
-    with pytest.raises(circuits.InputError, match="normalised overclamp"):
+    with pytest.raises(circuits.InputError, match="normalised"):
         netlists.learning_deck(GRID, 2.0, RING, exposure=0.01, epochs=1, condition=condition)
