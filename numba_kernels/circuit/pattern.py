@@ -58,10 +58,13 @@ def analyse(node_count: int, ends: NDArray[np.intp], outputs: NDArray[np.intp], 
     interior = np.setdiff1d(np.arange(node_count), np.concatenate([outputs, known]))
     graph = scipy.sparse.coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(node_count, node_count)).tocsr()
     graph = graph + graph.T
+    # Hubs belong at the end of any order, and minimum degree takes quadratic time to find that out.
+    is_hub = np.diff(graph.indptr)[interior] > 10 * np.sqrt(node_count)
+    ordinary = interior[~is_hub]
 
     candidates = []
-    for order in _orders(graph[interior][:, interior]):
-        nodes = np.concatenate([interior[order], outputs])
+    for order in _orders(graph[ordinary][:, ordinary]):
+        nodes = np.concatenate([ordinary[order], interior[is_hub], outputs])
         if (below := _column_structures(graph[nodes][:, nodes], len(interior))) is not None:
             candidates.append((sum(len(rows) * (len(rows) + 1) // 2 for rows in below), nodes, below))
     if not candidates:

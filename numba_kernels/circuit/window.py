@@ -112,7 +112,8 @@ def learn(solver: Solver, bench: Bench, correct: Any, live: Mask, window: int, s
             seen = _read(channel, states, first, window, 0)
 
     is_open = duration > 0.0
-    if any_lane(is_open) or samples > 0:
+    # A rule with a state sees shut windows too, or its state would depend on the other lanes.
+    if any_lane(is_open) or samples > 0 or channel.memory.size > 0:
         readings = Readings(
             seen,
             _read(channel, states, second, window, 1),
