@@ -6,6 +6,7 @@ import json
 import math
 import os
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,14 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, wherever the process is stopped."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def plain(value: Any) -> Any:
@@ -69,7 +73,7 @@ def read_npz(path: Path, remedy: str | None = None) -> dict[str, NDArray[Any]]:
     try:
         with np.load(path) as stored:
             arrays = dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         advice = remedy or "Delete it, and it will be computed again."
         raise InputError(f"{path} is damaged ({error}). {advice}") from error
     _check_format(path, arrays.pop("format", None), remedy)

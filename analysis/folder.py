@@ -60,10 +60,16 @@ class ResultsFolder:
 
     def write(self, name: str, content: bytes) -> None:
         """Write a file atomically. The first write claims the folder, so refused input leaves it free."""
-        if not self._config_is_stored:
-            files.write_atomically(self.path / "config.json", files.json_bytes(self.config))
-            self._config_is_stored = True
-        files.write_atomically(self.path / name, content)
+        try:
+            if not self._config_is_stored:
+                files.write_atomically(self.path / "config.json", files.json_bytes(self.config))
+                self._config_is_stored = True
+            files.write_atomically(self.path / name, content)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {self.path / name}: {error.strerror}. Stored work is kept, so the same command resumes "
+                "once the folder has room and can be written to."
+            ) from error
 
     def _adopt_earlier_work(self) -> None:
         self._config_is_stored = False
