@@ -1,5 +1,7 @@
 """Plain dense NumPy versions of the circuit kernels: one run, one sample, one matrix at a time."""
 
+import functools
+
 import numpy as np
 
 import circuits
@@ -27,6 +29,7 @@ def edge_currents(network, gates, voltages, threshold_offset=0.0, device_gain=1.
     return sign * slope * current * (1 + element.channel_modulation * drop)
 
 
+@functools.lru_cache(maxsize=1)
 def incidence(network):
     return np.eye(network.node_count)[network.edges[:, 0]] - np.eye(network.node_count)[network.edges[:, 1]]
 
@@ -60,10 +63,11 @@ def solve(network, gates, inputs, devices=(), held=None, injected=None):
 
     voltages = np.zeros(network.node_count)
     for _ in range(100):
-        jacobian = imbalance(voltages + 1e-30j * np.eye(network.node_count)).imag.T / 1e-30
-        step = np.linalg.solve(jacobian, imbalance(voltages))
+        probed = imbalance(voltages + 1e-30j * np.eye(network.node_count))
+        step = np.linalg.solve(probed.imag.T / 1e-30, probed[0].real)
         voltages = voltages - step
-        if abs(step).max() < 1e-12:
+        # One step solves a linear network, and a step this short leaves an error of about its square.
+        if isinstance(network.element, circuits.Resistor) or abs(step).max() < 1e-8:
             return voltages
     raise AssertionError("The reference did not converge.")
 
@@ -73,7 +77,7 @@ def instruction(loss, outputs, target):
         return target - outputs
     if loss == "hinge":
         return np.where(np.sign(target) * outputs < abs(target), target - outputs, 0)
-    true = target.argmax()
+    true = np.where(target > 0, outputs, -np.inf).argmax()
     rival = np.where(target > 0, -np.inf, outputs).argmax()
     errors = np.zeros_like(outputs)
     errors[[true, rival]] = np.array([0.5, -0.5]) * max(target[true] - outputs[true] + outputs[rival], 0)
@@ -86,7 +90,8 @@ def task_error(network, gates, task, devices=()):
         return np.mean((outputs - task.targets) ** 2)
     if task.loss == "hinge":
         return np.mean(outputs * task.targets <= 0)
-    return np.mean(outputs[task.targets > 0] <= np.where(task.targets > 0, -np.inf, outputs).max(axis=1))
+    own, others = (np.where(marked, outputs, -np.inf).max(axis=1) for marked in (task.targets > 0, task.targets == 0))
+    return np.mean(own <= others)
 
 
 def random_bits(key, counter):
@@ -128,7 +133,8 @@ def train(network, run, condition, *, epochs, batch, seed=0):
         return element.learning_rate * (seen[0] ** 2 - seen[1] ** 2) + chip.multiplier_offset
 
     def floating_states(inputs):
-        return [solve(network, gates, inputs, devices) for devices in twins]
+        free = solve(network, gates, inputs, twins[0])
+        return free, solve(network, gates, inputs, twins[1]) if chip.has_mismatch else free
 
     subtracted = np.zeros(edges)
     if correction.calibrate:
@@ -136,7 +142,7 @@ def train(network, run, condition, *, epochs, batch, seed=0):
     curve, residuals, window = [task_error(network, gates, task, twins[0])], [], 0
     for _ in range(epochs):
         for start in range(0, len(task.epoch), batch):
-            moves, samples = np.zeros(edges), task.epoch[start : start + batch]
+            moves, open_time, samples = np.zeros(edges), 0, task.epoch[start : start + batch]
             for inputs, target in zip(task.inputs[samples], task.targets[samples], strict=True):
                 free, floating = floating_states(inputs)
                 outputs = network.read_outputs(free)
@@ -163,9 +169,14 @@ def train(network, run, condition, *, epochs, batch, seed=0):
                         subtracted = chip.hold_gain * settled + chip.pedestal + noise
                 elif correction.every and window % correction.every == 0:
                     subtracted = neutral
-                moves += (reading - subtracted) * duration
+                speed = reading - subtracted
+                if element.slew_limit:
+                    speed = np.clip(speed, *(element.slew_limit * (end - gates) for end in element.gate_range))
+                moves, open_time = moves + speed * duration, open_time + duration
                 residuals += [(reading - subtracted - ideal) ** 2] if duration else []
                 window += 1
+            if clamp.normalised and open_time:
+                moves *= run.exposure * len(samples) / open_time
             leaked = gates * np.exp(-chip.gate_leakage * run.exposure * len(samples))
             gates = np.where(network.plastic, np.clip(leaked + moves, *element.gate_range), gates)
         curve.append(task_error(network, gates, task, twins[0]))

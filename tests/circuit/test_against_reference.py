@@ -73,6 +73,28 @@ def test_random_networks(
     assert_matches_reference(training, [draws - 1])
 
 
+@pytest.mark.parametrize("kind", [circuits.Resistor, circuits.Transistor])
+@pytest.mark.parametrize(("slew_limit", "normalised"), [(2.0, False), (None, True), (2.0, True)])
+def test_a_slew_limit_and_normalised_overclamping(kind, slew_limit, normalised):
+    def trained(slew_limit, normalised):
+        network, clamp = circuits.periodic_grid(4, kind(slew_limit=slew_limit)), Clamp.overclamp(normalised=normalised)
+        options = {"parts": circuits.BOARD_PARTS, "condition": "sdil", "exposure": 0.01, "epochs": 2, "batch": 3}
+        return circuits.train(network, circuits.ring_tasks()[:3], clamp=clamp, **options)
+
+    training = trained(slew_limit, normalised)
+    assert_matches_reference(training, [2])
+    assert abs(training.gates[2] - trained(None, False).gates[2]).max() > 1e-3
+
+
+@pytest.mark.parametrize("element", ELEMENTS[:2])
+def test_classes_with_several_outputs(element):
+    network = random_network(4, 14, element).with_terminals(sources=[0, 1], constants={2: 0.1}, outputs=range(3, 9))
+    random = np.random.default_rng(4)
+    targets = 0.05 * np.repeat(np.eye(3), [3, 2, 1], axis=1)[np.arange(6) % 3]
+    task = circuits.Task(random.uniform(0, 0.45, (6, 2)), targets, "multiclass")
+    assert_matches_reference(circuits.train(network, task, parts=circuits.BOARD_PARTS, exposure=0.003, epochs=3), [0])
+
+
 def test_a_sequence_of_samples_and_a_held_out_set():
     network, held_out = random_network(0, 10), random_task(1, "squared", 5)
     task = dataclasses.replace(random_task(0, "squared"), sequence=[0, 0, 2, 1, 2], held_out=held_out)
