@@ -5,7 +5,7 @@ from typing import Literal
 
 from circuits.clamps import Clamp
 from circuits.corrections import AUTOZERO, CDS, CONSTANT_CALIBRATION, NO_CORRECTION, SDIL, Correction
-from circuits.errors import require_choice
+from circuits.errors import require_choice, require_kind
 
 _STANDARD_CLAMP = Clamp.standard()
 
@@ -20,6 +20,8 @@ class Condition:
 
     def __post_init__(self) -> None:
         require_choice("errors", self.errors, ("none", "fixed", "random_sign"))
+        require_kind("clamp", self.clamp, Clamp, "a Clamp, such as Clamp.overclamp()")
+        require_kind("correction", self.correction, Correction, "a Correction, such as SDIL or Correction(rule)")
 
 
 CONDITIONS = {
@@ -40,7 +42,7 @@ CONDITIONS = {
 def choose_condition(condition: Condition | str, clamp: Clamp | None, correction: Correction | None) -> Condition:
     """A preset with its clamp or correction replaced. It takes the name of the preset it equals, or "custom"."""
     if not isinstance(condition, Condition):
-        require_choice("condition", condition, CONDITIONS)
+        require_choice("condition", condition, tuple(CONDITIONS))
         condition = CONDITIONS[condition]
     chosen = (condition.errors, clamp or condition.clamp, correction or condition.correction)
     presets = (condition, *CONDITIONS.values())

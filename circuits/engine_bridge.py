@@ -1,6 +1,7 @@
 """Lets the compiled training loop call a Python `Engine`."""
 
 import ctypes
+from collections.abc import Generator
 
 import numpy as np
 
@@ -23,19 +24,30 @@ class EngineBridge:
         ]
         self._failure: BaseException | None = None
         known, voltages = lane_zeros(len(wiring.resting_sources)), lane_zeros(wiring.node_count)
-        self.solver = ExternalSolver(_CALLBACK(self._call), known, wiring.drive(), voltages)
+        answers = self._answers()
+        next(answers)
+        self.solver = ExternalSolver(_CALLBACK(answers.send), known, wiring.drive(), voltages)
 
     def raise_failure(self) -> None:
         if self._failure is not None:
             raise self._failure
 
-    def _call(self, twin: int) -> bool:
-        # An exception cannot cross compiled code, so it ends the run and is raised afterwards.
+    def _answers(self) -> Generator[bool, int, None]:
+        """Is sent a twin, and yields success. An exception cannot cross compiled code, so it ends the run instead.
+
+        A Ctrl-C that arrived in compiled code is raised on entry to Python. A generator is then already inside its
+        `try`, where a function would lose it.
+        """
+        succeeded = False
         try:
-            return self._solve(twin)
+            while True:
+                succeeded = self._solve((yield succeeded))
+        except GeneratorExit:
+            raise
         except BaseException as failure:
             self._failure = failure
-            return False
+        while True:
+            yield False
 
     def _solve(self, twin: int) -> bool:
         network = self._wiring.network

@@ -1,6 +1,7 @@
 """Bad input, and the checks that find it before compiled code runs."""
 
 import math
+import reprlib
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -38,10 +39,16 @@ def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
         raise InputError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, choices))}.")
 
 
+def require_kind(name: str, value: Any, kind: Any, example: str) -> None:
+    if not isinstance(value, kind):
+        given = f"the class {value.__name__} itself" if isinstance(value, type) else reprlib.repr(value)
+        raise InputError(f"{name} is {given}, but must be {example}.")
+
+
 def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> NDArray[np.float64]:
     """A read-only copy of `values`, refused unless finite and of `shape`, where None is any length."""
     try:
-        array = np.array(values, dtype=float)
+        array = np.array(values, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}.") from error
     if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):

@@ -160,7 +160,7 @@ def _channel(wiring: Wiring, runs: Sequence[Run], chips: Sequence[Chip], procedu
         normalised=bool(condition.clamp.normalised),
         random_signs=condition.errors == "random_sign",
         hold_kind=HOLDS.index(condition.correction.hold),
-        plastic=network.plastic,
+        plastic=network.plastic.copy(),  # Unpickled, it may be read-only, which is another type to compile for.
         errors=in_lanes([np.vstack([chip.gain, chip.input_offset, chip.multiplier_offset]).T for chip in chips]),
         hold=in_lanes(
             [np.array([chip.hold_gain, chip.pedestal, held]).T for chip, held in zip(chips, state.held, strict=True)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,8 +13,8 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import connected_components
 
-from circuits.elements import RESISTOR, Element
-from circuits.errors import InputError, finite_array, require_count, require_number
+from circuits.elements import RESISTOR, Element, Resistor, Transistor
+from circuits.errors import InputError, finite_array, require_count, require_kind, require_number
 
 if TYPE_CHECKING:
     import networkx
@@ -62,6 +62,8 @@ class Network:
     """Which of a task's drawn initial gates each edge takes. By default each has its own."""
 
     def __post_init__(self) -> None:
+        require_kind("element", self.element, Resistor | Transistor, "a Resistor() or a Transistor()")
+        _require_lists(self.sources, self.outputs, self.constants)
         require_count("The number of nodes", self.node_count, 2, MAX_NODES)
         require_count("The number of edges", len(self.edges), 1, MAX_EDGES)
         require_count("The number of outputs", len(self.outputs), 1, MAX_OUTPUTS)
@@ -69,14 +71,17 @@ class Network:
             raise InputError(f"There are {len(self.labels)} labels for {self.node_count} nodes.")
         normal = {
             "edges": _indices("edges", finite_array("edges", self.edges, (None, 2)), self.node_count),
-            "sources": tuple(_indices("sources", self.sources, self.node_count).tolist()),
+            "sources": tuple(_index_list("sources", self.sources, self.node_count)),
             "outputs": tuple(self.outputs),
             "constants": dict(self.constants),
-            "fixed": tuple(np.unique(_indices("fixed", self.fixed, len(self.edges))).tolist()),
-            "removed": tuple(np.unique(_indices("removed", self.removed, len(self.edges))).tolist()),
+            "fixed": tuple(sorted(set(_index_list("fixed", self.fixed, len(self.edges))))),
+            "removed": tuple(sorted(set(_index_list("removed", self.removed, len(self.edges))))),
         }
         if self.positions is not None:
             normal["positions"] = finite_array("positions", self.positions, (self.node_count, 2))
+        if self.gate_pattern is not None:
+            pattern = finite_array("gate_pattern", self.gate_pattern, (len(self.edges),))
+            normal["gate_pattern"] = _indices("gate_pattern", pattern, MAX_EDGES)
         for name, value in normal.items():
             object.__setattr__(self, name, value)
         self._check_terminals()
@@ -125,11 +130,11 @@ class Network:
         return dataclasses.replace(self, element=element)
 
     def with_fixed_edges(self, edges: Iterable[int]) -> Network:
-        return dataclasses.replace(self, fixed=(*self.fixed, *edges))
+        return dataclasses.replace(self, fixed=(*self.fixed, *_index_list("edges", edges, self.edge_count)))
 
     def without_edges(self, edges: Iterable[int]) -> Network:
         """Every edge keeps its index. Nodes that this cuts off from the sources rest at 0 V."""
-        return dataclasses.replace(self, removed=(*self.removed, *edges))
+        return dataclasses.replace(self, removed=(*self.removed, *_index_list("edges", edges, self.edge_count)))
 
     def label(self, node: int) -> Hashable:
         return int(node) if self.labels is None else self.labels[node]
@@ -185,7 +190,7 @@ class Network:
     def _check_terminals(self) -> None:
         if not self.driven_nodes:
             raise InputError("The network has no source. Name at least one node in sources or constants.")
-        terminals = _indices("The terminals", [*self.driven_nodes, *self.output_nodes], self.node_count)
+        terminals = _index_list("The terminals", [*self.driven_nodes, *self.output_nodes], self.node_count)
         finite_array("constants", list(self.constants.values()), (None,))
         nodes, uses = np.unique(terminals, return_counts=True)
         if uses.max() > 1:
@@ -237,9 +242,26 @@ def _indices(name: str, values: Any, count: int) -> NDArray[np.intp]:
     return indices
 
 
+def _index_list(name: str, values: Any, count: int) -> list[int]:
+    require_kind(name, values, Iterable, "a list of indices")
+    listed = list(values)
+    # NumPy would read a mask as the indices 0 and 1, and flatten pairs of nodes.
+    for value in listed:
+        if isinstance(value, bool | np.bool_ | tuple | list | np.ndarray):
+            raise InputError(f"{name} holds {value!r}, but must list single indices, not a mask or pairs of nodes.")
+    return list(_indices(name, listed, count).tolist())
+
+
+def _require_lists(sources: Any, outputs: Any, constants: Any) -> None:
+    require_kind("sources", sources, Collection, "a list of nodes")
+    require_kind("outputs", outputs, Collection, "a list, even of one output")
+    require_kind("constants", constants, Mapping, "a dict from nodes to volts")
+
+
 def _terminals(
     index: Mapping[Hashable, int], sources: Sequence[Hashable], outputs: Sequence[Any], constants: Mapping[Any, float]
 ) -> dict[str, Any]:
+    _require_lists(sources, outputs, constants)
     for label in (*sources, *constants, *(node for output in outputs for node in _nodes_of(output))):
         if not isinstance(label, Hashable) or label not in index:
             raise InputError(f"The graph has no node {label!r}. Its nodes begin {list(index)[:3]}.")

@@ -56,6 +56,10 @@ class State(NamedTuple):
     """An index into `STATUSES`."""
 
 
+def _tag_column(values: list[Any]) -> NDArray[Any]:
+    return np.array(values) if all(map(np.isscalar, values)) else np.fromiter(values, object)
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """Arrays have runs along their first axis. A failed run has a `status` that says why, and NaN for its results."""
@@ -65,6 +69,7 @@ class Training:
     runs: tuple[Run, ...]
     procedure: Procedure
     engine: str
+    """The name of what found the steady states, such as "kernel", or "ngspice + kernel" after a change of engine."""
     state: State
     windows: int
     neutral_samples: int
@@ -96,7 +101,8 @@ class Training:
 
     def predict(self, inputs: ArrayLike, run: int = 0, chip: Chip | None = None) -> Floats:
         """A run's outputs in V, shape (samples, outputs), on its own chip or on another."""
-        if self.status[run] != "ok":
+        require_count("run", run, -len(self.runs), len(self.runs) - 1)
+        if self.state.status[run]:
             raise ConvergenceError(f"Run {run} failed ({self.status[run]}), so it has no gates to predict with.")
         return predict(self.network, self.gates[run], inputs, chip=chip or self.chip(run))
 
@@ -111,7 +117,7 @@ class Training:
         tags = dict.fromkeys(name for run in self.runs for name in run.task.tags)
         columns: dict[str, Any] = {
             "task": [run.task.name for run in self.runs],
-            **{name: [run.task.tags.get(name) for run in self.runs] for name in tags},
+            **{name: _tag_column([run.task.tags.get(name) for run in self.runs]) for name in tags},
             "draw": [run.draw for run in self.runs],
             "condition": self.procedure.condition.name,
             "engine": self.engine,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.conditions import Condition
-from circuits.errors import InputError, finite_array, require_count, require_number
+from circuits.errors import InputError, finite_array, require_count, require_kind, require_number
 from circuits.network import Network
 from circuits.parts import IDEAL_PARTS, Chip, Floats, Parts
 from circuits.tasks import Task
@@ -29,6 +29,7 @@ class Run:
     exposure: float | None = None
 
     def check(self, network: Network) -> None:
+        require_kind("A run's task", self.task, Task, "a Task(inputs, targets)")
         require_count("draw", self.draw)
         if self.exposure is None:
             raise InputError("No exposure was given. Pass the length of a learning window in seconds, such as 0.01.")
@@ -39,7 +40,8 @@ class Run:
                 f"Task {task.name!r} has {task.form}, but the network has {len(network.sources)} varying sources "
                 f"and {len(network.outputs)} outputs."
             )
-        if not isinstance(self.parts, Parts | None):
+        require_kind("parts", self.parts, Parts | Chip | None, "Parts, such as BOARD_PARTS, or a Chip")
+        if isinstance(self.parts, Chip):
             check_chip(network, self.parts)
         if self.gates is not None:
             gates, (low, high) = check_gates(network, self.gates), network.element.gate_range

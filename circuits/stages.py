@@ -17,12 +17,14 @@ from circuits.results import State, Training
 from circuits.runs import Run
 from circuits.wiring import Wiring
 from numba_kernels.circuit.training import Schedule
+from numba_kernels.circuit.window import TALLIES
 from numba_kernels.lanes import LANES
 
 Progress = Callable[[float], object]
 
 # Vector operations in one kernel call: about a tenth of a second, after which Python sees progress and Ctrl-C.
 _WORK_PER_CALL = 3e8
+_ENGINE_STEPS_PER_CALL = 8
 
 
 def plan_schedule(training: Training, epochs: int) -> Schedule:
@@ -63,6 +65,19 @@ def check_runs(runs: Sequence[Run], wiring: Wiring) -> None:
             )
 
 
+def _check_state(training: Training) -> None:
+    """A training may have been edited since it was made, and kernels do not check bounds."""
+    training.runs[0].check(training.network)
+    runs, edges = len(training.runs), training.network.edge_count
+    stored = training.procedure.condition.correction.memory
+    shapes = ((runs, edges), (runs, stored, edges), (runs, edges), (runs, TALLIES), (runs,))
+    for name, part, shape in zip(State._fields, training.state, shapes, strict=True):
+        if np.shape(part) != shape:
+            raise InputError(
+                f"The training's {name} has shape {np.shape(part)}, but its runs, network and correction need {shape}."
+            )
+
+
 def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int, threads: int) -> None:
     per_run = 8 * (wiring.network.edge_count * (2 + stored + records) + 2 * epochs)
     # Results exist twice while groups are joined, and a group always has all its lanes.
@@ -84,10 +99,14 @@ def advance(training: Training, epochs: int, engine: Engine | None, threads: int
     epoch_length = len(runs[0].task.epoch)
     windows = epochs * epoch_length
     records = record_count(schedule, windows)
+    _check_state(training)
     check_size(wiring, len(runs), training.state.memory.shape[1], epochs, records, threads)
     first_step = 0 if training.windows or not epochs else -schedule.calibration_samples
-    work = wiring.topology.multiply_adds + 50 * len(wiring.ends)
-    steps_per_call = max(1, int(_WORK_PER_CALL / work))
+    work = wiring.topology.multiply_adds + 50 * len(wiring.ends) + len(training.network.output_nodes) ** 3
+    steps_per_call = _ENGINE_STEPS_PER_CALL if engine else max(1, int(_WORK_PER_CALL / work))
+    calibration = schedule.calibration_samples if training.windows + windows else 0
+    neutral_samples = calibration + _scheduled_samples(schedule.neutral_every, training.windows + windows)
+    training.procedure.condition.correction.rehearse(neutral_samples)
     size, stopping = 1 if engine else LANES, threading.Event()
 
     def run_group(first: int) -> tuple[Floats, ...]:
@@ -120,13 +139,13 @@ def advance(training: Training, epochs: int, engine: Engine | None, threads: int
         joined[failed] = np.nan
         return joined
 
-    calibration = schedule.calibration_samples if training.windows + windows else 0
+    engines = [*(training.engine.split(" + ") if training.windows else []), engine.name if engine else "kernel"]
     return dataclasses.replace(
         training,
-        engine=engine.name if engine else "kernel",
+        engine=" + ".join(dict.fromkeys(engines)),
         state=State(*state),
         windows=training.windows + windows,
-        neutral_samples=calibration + _scheduled_samples(schedule.neutral_every, training.windows + windows),
+        neutral_samples=neutral_samples,
         errors=extended(training.errors, errors[:, 0], overlap=1),
         held_out_errors=extended(training.held_out_errors, errors[:, 1], overlap=1) if runs[0].task.held_out else None,
         trajectory=extended(training.trajectory, trajectory, overlap=0) if schedule.record_every else None,

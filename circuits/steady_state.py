@@ -53,7 +53,7 @@ def currents(
     renumbered[:, wiring.rank] = rows
     packed = _samples_in_lanes(renumbered)
     found = lane_zeros(len(packed), network.edge_count)
-    find_currents(_devices(wiring, gates, chip, twin), twin, packed, found, lane_zeros(network.edge_count))
+    find_currents(_devices(wiring, gates, chip, twin), int(twin), packed, found, lane_zeros(network.edge_count))
     return _samples_from_lanes(found, len(rows))
 
 
@@ -95,7 +95,7 @@ def _solve_in_blocks(
         packed = _samples_in_lanes(rows)
         voltages, failed = lane_zeros(len(packed), wiring.node_count), lane_zeros(len(packed))
         row_gates = _samples_in_lanes(own_gates[start : start + block]) if own_gates is not None else lane_zeros(0, 0)
-        find_states(solver, devices, twin, applied, row_gates, packed, voltages, failed)
+        find_states(solver, devices, int(twin), applied, row_gates, packed, voltages, failed)
         failed += ~np.isfinite(voltages).all(axis=1)
         if failed.any():
             raise ConvergenceError(

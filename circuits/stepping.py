@@ -61,9 +61,10 @@ class Stepper(Iterator[Window]):
         start = untrained(network, task, procedure, parts=parts, draws=1, gates=gates, exposure=exposure)
         # Skipping the evaluation at the start of each epoch saves an engine those solves.
         schedule = plan_schedule(start, 1)._replace(scores_in_passing=True)
+        procedure.condition.correction.rehearse(schedule.calibration_samples)
         self._group = Group(Wiring(network), start.runs, procedure, schedule, start.state, engine)
         self._group.advance(-schedule.calibration_samples, 0)
-        self._sequence, self._windows = task.epoch, 0
+        self._sequence, self._windows, self._correction = task.epoch, 0, procedure.condition.correction
 
     @property
     def gates(self) -> Floats:
@@ -77,6 +78,8 @@ class Stepper(Iterator[Window]):
     def step(self) -> Window:
         group, position = self._group, self._windows % len(self._sequence)
         group.schedule = group.schedule._replace(earlier_windows=self._windows - position)
+        if every := self._correction.every:
+            self._correction.try_window(group.schedule.calibration_samples + self._windows // every + 1)
         group.advance(position, position + 1)
         if status := int(group.log.status[0]):
             raise ConvergenceError(f"Window {self._windows} failed: {STATUSES[status]}.")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.elements import FULL_SCALE
-from circuits.errors import InputError, finite_array, require_choice
+from circuits.errors import InputError, finite_array, require_choice, require_kind
 
 Loss = Literal["squared", "hinge", "multiclass"]
 LOSSES = ("squared", "hinge", "multiclass")
@@ -36,7 +36,7 @@ class Task:
     inputs: NDArray[np.float64]
     """V, shape (samples, varying sources)."""
     targets: NDArray[np.float64]
-    """V, shape (samples, outputs)."""
+    """V, shape (samples, outputs). A flat list serves a single output."""
     loss: Loss = "squared"
     name: str = ""
     """With the seed, this keys the task's initial gates, chips and noise. By default it is a digest of the samples."""
@@ -49,8 +49,12 @@ class Task:
 
     def __post_init__(self) -> None:
         require_choice("loss", self.loss, LOSSES)
+        require_kind("name", self.name, str, "text")
+        require_kind("held_out", self.held_out, Task | None, "a Task")
         inputs = finite_array("inputs", self.inputs, (None, None))
-        targets = finite_array("targets", self.targets, (len(inputs), None))
+        one_output = np.asarray(self.targets, dtype=object).ndim == 1
+        targets = finite_array("targets", self.targets, (len(inputs),) if one_output else (len(inputs), None))
+        targets = targets[:, None] if one_output else targets
         if not len(inputs):
             raise InputError("The task has no samples.")
         if self.loss == "hinge" and not targets.all():

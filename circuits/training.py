@@ -11,12 +11,12 @@ from circuits.clamps import Clamp
 from circuits.conditions import Condition, choose_condition
 from circuits.corrections import Correction
 from circuits.engines import Engine
-from circuits.errors import InputError, require_count
+from circuits.errors import InputError, require_count, require_kind
 from circuits.group import initial_state
 from circuits.network import Network
 from circuits.parts import IDEAL_PARTS, Chip, Floats, Parts
 from circuits.results import Procedure, Training
-from circuits.runs import Run
+from circuits.runs import Run, check_gates
 from circuits.tasks import Task
 from circuits.wiring import Wiring
 
@@ -88,17 +88,19 @@ def resume(
     """Train for further epochs, with the same numbers as an unbroken run. Curves are extended.
 
     `tasks`, one for all runs or one for each, replace what the runs are taught; their chips stay. The epochs of
-    `damage` count from this call.
+    `damage` count from this call. An engine is not remembered: pass it again, or the built-in solver takes over.
     """
+    require_kind("training", training, Training, "what train() returns")
+    require_kind("damage", damage, Mapping | None, "a dict from epochs to lists of edges")
     require_count("epochs", epochs)
     if engine and training.procedure.condition.clamp.kind == "gradient":
         raise InputError("The exact gradient needs the built-in solver. Leave out engine, or use Clamp.current().")
     if tasks is not None:
         training = _with_tasks(training, tasks)
-    networks = {0: training.network}
+    networks, latest = {0: training.network}, training.network
     for epoch, edges in sorted((damage or {}).items()):
         require_count("An epoch of damage", epoch, 0, epochs)
-        networks[epoch] = networks[max(networks)].without_edges(edges)
+        networks[int(epoch)] = latest = latest.without_edges(edges)
 
     done, total, lock = 0.0, max(epochs, 1) * len(training.runs), threading.Lock()
 
@@ -109,7 +111,7 @@ def resume(
             if progress:
                 progress(done / total)
 
-    for start, stop in zip(networks, [*list(networks)[1:], epochs], strict=True):
+    for start, stop in zip(networks, [*list(networks)[1:], int(epochs)], strict=True):
         damaged = dataclasses.replace(training, network=networks[start])
         training = stages.advance(damaged, stop - start, engine, stages.thread_count(threads, engine), count)
     return training
@@ -128,10 +130,14 @@ def untrained(
     """Checked runs at their initial gates, not yet evaluated."""
     items = [tasks] if isinstance(tasks, Task | Run) else list(tasks)
     require_count("draws", draws, 1)
-    count = sum(draws if isinstance(item, Task) else 1 for item in items)
+    for item in items:
+        require_kind("A task", item, Task | Run, "a Task(inputs, targets) or a Run")
+    count = sum(int(draws) if isinstance(item, Task) else 1 for item in items)
     require_count("The number of runs", count, 1, MAX_RUNS)
     wiring = Wiring(network)
     stages.check_size(wiring, count, procedure.condition.correction.memory, 0, 0, 1)
+    if gates is not None and not np.isscalar(gates):
+        gates = check_gates(network, gates)  # A copy, since the runs outlive this call.
     shared = {"parts": parts, "gates": gates, "exposure": exposure}
     runs = tuple(
         dataclasses.replace(run, **{name: value for name, value in shared.items() if getattr(run, name) is None})  # type: ignore[arg-type]
@@ -156,7 +162,7 @@ def untrained(
 
 
 def _with_tasks(training: Training, tasks: Task | Sequence[Task]) -> Training:
-    tasks = [tasks] * len(training.runs) if isinstance(tasks, Task) else tasks
+    tasks = [tasks] * len(training.runs) if isinstance(tasks, Task) else list(tasks)
     if len(tasks) != len(training.runs):
         raise InputError(f"There are {len(tasks)} tasks for {len(training.runs)} runs. Give one, or one for each run.")
     network, seed = training.network, training.procedure.seed

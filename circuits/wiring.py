@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circuits.elements import JUNCTION_LEAK, Transistor
-from circuits.errors import InputError
+from circuits.errors import InputError, require_kind
 from circuits.network import Network
 from circuits.parts import Chip, Floats
 from numba_kernels.circuit import pattern
@@ -63,6 +63,7 @@ class Wiring:
     """Allocates the arrays of devices and solvers for one network."""
 
     def __init__(self, network: Network) -> None:
+        require_kind("network", network, Network, "a Network; Network.from_graph makes one from a graph")
         self.network = network
         # Behind a source resistance, each source is a further node. Ground comes last.
         hidden_sources = len(network.driven_nodes) if network.source_resistance else 0

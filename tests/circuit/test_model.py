@@ -1,3 +1,5 @@
+import dataclasses
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -24,6 +26,10 @@ def test_the_ring_tasks():
     assert TASKS[1].targets[:, 0] == pytest.approx(0.04 * full_scale * np.array([-1, 1, 1, 1, 1, -1, -1, -1]))
 
 
+def test_flat_targets_serve_one_output():
+    assert Task(TASKS[0].inputs, TASKS[0].targets[:, 0].tolist()).name == Task(TASKS[0].inputs, TASKS[0].targets).name
+
+
 def test_chips_have_the_stated_spreads():
     chip = circuits.HARDWARE_PARTS.draw(20_000)
     errors = np.vstack([chip.gain, chip.input_offset, chip.multiplier_offset, chip.threshold_offset, chip.device_gain])
@@ -36,6 +42,11 @@ def test_chips_have_the_stated_spreads():
 
 def short(**changes):
     return train(**{"network": GRID, "tasks": TASKS[0], "exposure": 0.01, "epochs": 1, **changes})
+
+
+def by_sample(edge):
+    edge.memory[(edge.samples - 1) % 8] = edge.neutral
+    return edge.reading
 
 
 def path(*extra_edges, **terminals):
@@ -55,6 +66,21 @@ def path(*extra_edges, **terminals):
         (lambda: path(sources=[]), "no source"),
         (lambda: path().without_edges([0]), "cuts output node 'b' off"),
         (lambda: path().without_edges([2]), "from 0 to 1"),
+        (lambda: GRID.without_edges([(5, 6)]), "pairs of nodes"),
+        (lambda: GRID.with_fixed_edges([9]).with_fixed_edges(np.arange(32) == 20), "not a mask"),
+        (lambda: path(element=circuits.Transistor), "the class Transistor itself"),
+        (lambda: path(outputs=circuits.Difference("b", "c")), "a list, even of one output"),
+        (lambda: dataclasses.replace(GRID, edges=[*GRID.edges, (0, 5)]), r"gate_pattern has shape \(32,\)"),
+        (lambda: Task([[0.1, 0.2]], [0.1], name=3), "name is 3"),
+        (lambda: short(network=nx.path_graph(3)), "Network.from_graph"),
+        (lambda: short(tasks=(TASKS[0].inputs, TASKS[0].targets)), r"Task\(inputs, targets\)"),
+        (lambda: short(correction="sdil"), "must be a Correction"),
+        (lambda: short(clamp=circuits.Clamp.overclamp), "must be a Clamp"),
+        (lambda: short(parts="board"), "must be Parts"),
+        (lambda: short(damage={1: 5}), "a list of indices"),
+        (lambda: short().predict([0.1, 0.2], run=1), "run is 1"),
+        (lambda: circuits.resume(dataclasses.replace(short(), network=circuits.periodic_grid(8)), epochs=1), "128"),
+        (lambda: short(correction=circuits.Correction(by_sample, every=1, memory=4)), "needs more than memory=4"),
         (lambda: circuits.Resistor(gate_range=(0.5, 5)), "no conductance"),
         (lambda: circuits.Parts(gain_sd=-1), "gain_sd is -1"),
         (lambda: Task([[0.1, np.nan]], [[1]]), "inputs holds NaN"),

@@ -45,7 +45,9 @@ def test_states_match_the_reference_and_obey_kirchhoff(seed, nodes, element, sam
     assert abs(np.delete(leaving, network.driven_nodes, axis=1)).max() < 1e-13
 
 
-@pytest.mark.parametrize("graph", [nx.grid_2d_graph(40, 37), nx.complete_graph(45), nx.star_graph(300)], ids=len)
+@pytest.mark.parametrize(
+    "graph", [nx.grid_2d_graph(40, 37), nx.complete_graph(45), nx.star_graph(300), nx.wheel_graph(200)], ids=len
+)
 def test_wide_panels_and_deep_trees_match_scipy(graph):
     labels = list(graph)
     network = circuits.Network.from_graph(graph, sources=labels[1:3], outputs=labels[-3:])

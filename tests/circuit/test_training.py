@@ -1,10 +1,13 @@
 import dataclasses
+import pickle
+import signal
 
 import numpy as np
 import pytest
 
 import circuits
 from circuits import BOARD_PARTS, HARDWARE_PARTS, Run, train
+from numba_kernels.circuit.training import train_windows
 from tests.circuit import reference
 from tests.circuit.cases import random_network, random_task
 
@@ -129,6 +132,42 @@ def test_a_users_correction_takes_the_same_route_as_ours():
     assert (own.state.memory[:, 1] == 8).all()
 
 
+def momentum(edge):
+    edge.memory[0] = 0.5 * edge.memory[0] + edge.reading
+    return edge.memory[0]
+
+
+def test_a_rule_with_memory_ignores_its_neighbours_in_shut_windows():
+    options = {"parts": BOARD_PARTS, "condition": "overclamp", "exposure": 0.01, "epochs": 100}
+    options["correction"] = circuits.Correction(momentum, memory=1)
+    assert_same_runs(train(GRID, TASKS[:4], **options), train(GRID, TASKS[0], **options), [0])
+
+
+def test_a_rule_follows_the_outside_values_that_it_reads():
+    correction, moves = circuits.Correction(lambda edge: scale * edge.reading), []
+    for scale in (1.0, 2.0):  # noqa: B007
+        moves.append(
+            train(GRID, TASKS[0], correction=correction, gates=2.5, exposure=0.01, epochs=1, batch=8).gates - 2.5
+        )
+    np.testing.assert_allclose(moves[1], 2 * moves[0], atol=1e-14)
+    assert moves[0].any()
+
+
+def test_other_forms_of_the_same_input_give_the_same_numbers_from_the_same_kernel():
+    expected = train(GRID, TASKS[0], exposure=0.01, epochs=40, gates=2.5)
+    compiled = len(train_windows.signatures)
+    network = pickle.loads(pickle.dumps(dataclasses.replace(GRID, edges=np.asfortranarray(GRID.edges))))
+    network.plastic.flags.writeable = False
+    task = dataclasses.replace(TASKS[0], inputs=np.asfortranarray(TASKS[0].inputs), tags={"place": (1, 2)})
+    gates = np.full(64, 2.5)[::2]
+    first = train(network, task, exposure=0.01, epochs=np.int8(20), gates=gates, draws=np.int8(1), seed=np.int32(0))
+    gates[:] = 9
+    resumed = circuits.resume(pickle.loads(pickle.dumps(first)), epochs=np.int32(20))
+    assert_same_runs(expected, resumed)
+    assert len(train_windows.signatures) == compiled
+    assert resumed.to_frame().place[0] == (1, 2)
+
+
 def test_a_run_that_breaks_is_marked_and_leaves_the_others_alone():
     chip = BOARD_PARTS.draw(32)
     dead = dataclasses.replace(chip, threshold_offset=np.full((2, 32), 9.0))
@@ -158,6 +197,33 @@ def test_an_engine_gives_the_kernels_numbers(clamp):
     outside = train(network, random_task(0, "multiclass"), engine=ReferenceEngine(), **options)
     np.testing.assert_allclose(outside.gates, train(network, random_task(0, "multiclass"), **options).gates, atol=1e-10)
     assert set(outside.to_frame().engine) == {"dense"}
+
+
+def test_a_change_of_engine_is_recorded():
+    outside = train(GRID, TASKS[0], engine=ReferenceEngine(), exposure=0.01, epochs=1)
+    assert circuits.resume(outside, epochs=1, engine=ReferenceEngine()).engine == "dense"
+    assert circuits.resume(outside, epochs=1).engine == "dense + kernel"
+
+
+def test_ctrl_c_is_never_lost_on_the_way_to_an_engine():
+    class Instant:
+        name = "instant"
+
+        def solve(self, copy, gates, sources, drive):
+            return circuits.Solution(np.zeros(copy.network.node_count))
+
+    def interrupt_soon(share):
+        if share == pytest.approx(1 / 1000):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
+
+    network, earlier = circuits.periodic_grid(32), signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(20):
+            with pytest.raises(KeyboardInterrupt):
+                train(network, TASKS[0], engine=Instant(), exposure=0.01, epochs=1000, progress=interrupt_soon)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
 
 
 def test_an_engines_failures():
