@@ -68,15 +68,8 @@ class Table:
     def numbers(self, name: str, *, allow_empty: bool = False) -> NDArray[np.float64]:
         """A column of finite numbers, with decimal points or commas. An empty cell is refused, or gives NaN."""
         name = self.column(name)
-        try:
-            written = self.cells[name].to_numpy()
-            values, joined = written.astype(float), "".join(written)
-            # Python reads 1_2 as 12, and a point is in doubt where commas may be decimal.
-            doubtful = "_" in joined or ("." in joined and (self.separator == ";" or "," in self._decimal_marks))
-            if np.isfinite(values).all() and not doubtful:
-                return values
-        except ValueError:
-            pass
+        if (values := self._plain_numbers(self.cells[name].to_numpy())) is not None:
+            return values
         cells = self._tidy(name)
         if not allow_empty:
             self._refuse(cells, cells == "", "is empty. Fill it in, or delete the row")
@@ -106,6 +99,20 @@ class Table:
         if name in self.cells.columns:
             return [name]
         return [column for column in self.columns if column.casefold() == tidy(name).casefold()]
+
+    def _plain_numbers(self, written: NDArray[np.object_]) -> NDArray[np.float64] | None:
+        """The whole column in one conversion, unless some cell needs a closer look."""
+        joined = "\0".join(written)
+        # Python reads 1_2 as 12, and a point is in doubt where commas may be decimal.
+        if "_" in joined or ("." in joined and (self.separator == ";" or "," in self._decimal_marks)):
+            return None
+        if "," in joined and self._decimal_marks == {","}:
+            written = np.array(joined.replace(",", ".").split("\0"), object)
+        try:
+            values = written.astype(float)
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
 
     def _tidy(self, name: str) -> pd.Series:
         cells = self.cells[name]
