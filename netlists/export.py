@@ -106,10 +106,10 @@ def build_deck(options: Options) -> str:
     run = circuits.Run(task, subject.draw, subject.parts, subject.gates, subject.exposure)
     learns = options.deck == "learning" or options.trained
     fits = (task.inputs.shape[1], task.targets.shape[1]) == (len(network.sources), len(network.outputs))
-    if not fits and (learns or options.inputs is None):
+    if not fits and learns:
         raise InputError(
             f"The task {task.name} has {task.form}, which does not fit this network's {len(network.sources)} sources "
-            f"and {len(network.outputs)} outputs. Give --inputs for an op or twin deck, or save a whole training."
+            f"and {len(network.outputs)} outputs. Save a whole training, which brings its own task."
         )
     gates: Floats | float = network.element.initial_gate
     if learns or subject.task or subject.gates is not None:
@@ -125,12 +125,13 @@ def build_deck(options: Options) -> str:
         shared |= {"exposure": subject.exposure, "speed_up": options.speed_up}
         return netlists.learning_deck(network, gates, task, epochs=subject.epochs, condition=condition, **shared)
     require_count("--sample", options.sample, 0, len(task.inputs) - 1)
-    inputs = task.inputs[options.sample] if options.inputs is None else options.inputs
+    sample = task.inputs[options.sample] if fits else np.full(len(network.sources), circuits.FULL_SCALE / 2)
+    inputs = sample if options.inputs is None else options.inputs
     if len(inputs) != len(network.sources):
         raise InputError(
             f"--inputs has {len(inputs)} values, but the network has {len(network.sources)} varying sources."
         )
     if options.deck == "op":
         return netlists.op_deck(network, gates, inputs, **shared)
-    targets = task.targets[options.sample] if options.inputs is None else None
+    targets = task.targets[options.sample] if fits and options.inputs is None else None
     return netlists.twin_deck(network, gates, inputs, targets, loss=task.loss, clamp=condition.clamp, **shared)

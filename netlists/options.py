@@ -53,7 +53,10 @@ class Options:
     sample: int = 0
     """The task's sample that an op or twin deck shows."""
     inputs: tuple[float, ...] | None = None
-    """The varying sources in V, in place of that sample. A twin deck then has its instruction off."""
+    """The varying sources in V, in place of that sample. A twin deck then has its instruction off.
+
+    A saved network that fits no ring task has them at half of full scale by default.
+    """
     condition: Annotated[ConditionName | None, tyro.conf.arg(aliases=["--correction"])] = None
     """The clamp and correction; by default cds. A twin deck shows the reading before any correction."""
     exposure: float | None = None
