@@ -75,7 +75,7 @@ def analyse(node_count: int, ends: NDArray[np.intp], outputs: NDArray[np.intp], 
     moved = np.argsort(order)
     structures = [np.sort(moved[below[column]]) for column in order[: len(interior)]]
     rank = np.argsort(np.concatenate([nodes[order], known]))
-    pattern = _lay_out(structures, len(nodes), rank[ends])
+    pattern = _lay_out(_join_siblings(structures), len(nodes), rank[ends])
     return Topology(pattern, rank, int(pattern.panels[-1, FIRST_VALUE]), multiply_adds)
 
 
@@ -124,6 +124,20 @@ def _postorder(below: list[NDArray[np.int32]]) -> NDArray[np.intp]:
         backwards.append(stack.pop())
         stack += children[backwards[-1]]
     return np.array(backwards[::-1], dtype=np.intp)
+
+
+def _join_siblings(below: list[NDArray[np.intp]]) -> list[NDArray[np.intp]]:
+    """Pad runs of columns that have the same rows, as a layer's nodes do, so that they share a panel.
+
+    A few stored zeros turn their many rank-one updates into one blocked product.
+    """
+    padded = list(below)
+    for column in reversed(range(len(below) - 1)):
+        rows, later = below[column], padded[column + 1]
+        has_room = len(rows) >= 2 * _PANEL_WIDTH and len(later) - len(rows) < _PANEL_WIDTH - 1
+        if has_room and np.array_equal(rows, below[column + 1]):
+            padded[column] = np.concatenate([[column + 1], later])
+    return padded
 
 
 def _panel_starts(below: list[NDArray[np.intp]], unknowns: int) -> NDArray[np.intp]:

@@ -104,3 +104,12 @@ def test_sizes_are_refused_at_once():
         circuits.square_grid(10**6, 10**6, sources=1, outputs=1)
     with pytest.raises(InputError, match="outputs need 3 nodes"):
         circuits.square_grid(2, 2, sources=2, outputs=3)
+
+
+@pytest.mark.parametrize("element", [circuits.RESISTOR, circuits.TRANSISTOR])
+def test_wide_layers_obey_kirchhoff(element):
+    network, random = circuits.layered_network(3, 2, hidden=[53, 34], element=element), np.random.default_rng(0)
+    gates = random.uniform(1.5, 4, network.edge_count)
+    flows = circuits.currents(network, gates, circuits.solve(network, gates, [0, 0.45, 0.2]))[0]
+    leaving = np.bincount(network.edges.ravel(), np.outer(flows, [1, -1]).ravel())
+    assert np.abs(leaving[3:]).max() < 1e-10 * np.abs(leaving[:3]).max()
