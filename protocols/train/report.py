@@ -97,7 +97,7 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         for each in outcomes
     ]
     header = ["Condition", metric, "Signal (V)", "Exposure (s)", "Failed runs"]
-    caption = f"Means over {settings.seeds} seeds, with 95% intervals"
+    caption = f"Means over {settings.seeds} seeds, with 95% intervals" if settings.seeds > 1 else "One seed"
     tables = [Table(caption, pd.DataFrame(by_condition, columns=header), terminal=True)]
     if pairs:
         differences = pd.DataFrame({"Conditions": list(pairs), "Difference": list(map(shown, pairs.values()))})
