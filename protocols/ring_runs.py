@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -96,6 +96,12 @@ def run_arms(runner: Runner, label: str, arms: Sequence[Arm]) -> list[Outcome]:
     plans = [_units(arm) for arm in arms]
     done = iter(runner.run(label, [unit for plan in plans for unit in plan]))
     return [_outcome(arm, [next(done) for _ in plan]) for arm, plan in zip(arms, plans, strict=True)]
+
+
+def repeat_run(arm: Arm, run: int) -> dict[str, Any]:
+    """Train the run in row `run` of the arm's outcome alone, and return its columns."""
+    unit = _train(replace(arm, tasks_per_unit=1), *divmod(run, len(TASKS)))
+    return {name: values[0] for name, values in unit.items() if name not in ("summed_errors", "first_gates")}
 
 
 def _units(arm: Arm) -> list[Unit]:
