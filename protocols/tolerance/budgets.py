@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,8 @@ Floats = NDArray[np.float64]
 
 # Yields are ratios of counts, so a loss of exactly the margin must not fail by rounding.
 _ROUNDING = 1e-9
+# Stands for the logarithm of an unbounded budget, since percentiles cannot be taken over infinities.
+_FAR = 1e12
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,13 @@ class Budget:
     passing_levels: int
     """How many levels pass before the first that fails, counting the one with the error absent."""
 
-    @property
-    def is_enclosed(self) -> bool:
-        return self.estimate.kind == self.low.kind == self.high.kind == "within"
-
 
 @dataclass(frozen=True)
 class Exponent:
-    """budget ∝ edges ** slope, fitted on `sides`."""
+    """budget ∝ edges ** slope. Where a budget is only bounded, so is the slope, and its interval is open."""
 
+    kind: Literal["below", "within", "at_least"]
     slope: Interval
-    sides: list[int]
 
 
 def _crossing(losses: Floats, margin: float) -> Floats:
@@ -87,17 +86,33 @@ def find_budget(levels: Sequence[float], losses: Floats, margin: float, bootstra
 def fit_exponent(
     by_side: Mapping[int, tuple[Sequence[float], Floats]], margin: float, bootstrap: Bootstrap
 ) -> Exponent | None:
-    """Fit the sides whose budget has its whole interval inside the swept range. None if fewer than two do.
+    """The least-squares slope over all sides, from the levels and losses of `find_budget`.
 
-    `by_side` holds the levels and losses of `find_budget`.
+    Leaving out a side whose budget is only bounded would bias the slope, so it enters as the range that it may lie
+    in. None if a side has no budget, or if those ranges allow any slope.
     """
-    sides = [side for side, sweep in by_side.items() if find_budget(*sweep, margin, bootstrap).is_enclosed]
-    if len(sides) < 2:
+    levels, losses = zip(*by_side.values(), strict=True)
+    if len(by_side) < 2 or any(_crossing(each.mean(axis=1, keepdims=True), margin) < 0 for each in losses):
         return None
-    levels, losses = zip(*(by_side[side] for side in sides), strict=True)
+    log_edges = np.log(2 * np.square(list(by_side)))
+    centred = log_edges - log_edges.mean()
 
-    def slope(*means: Floats) -> Floats:
-        logs = [_log_level(each, _crossing(mean, margin)) for each, mean in zip(levels, means, strict=True)]
-        return np.polyfit(np.log(2 * np.square(sides)), np.array(logs), 1)[0]
+    def extreme_slope(direction: int, *means: Floats) -> Floats:
+        slope = np.zeros(means[0].shape[1])
+        for weight, each, mean in zip(centred / (centred @ centred), levels, means, strict=True):
+            index, upward = _crossing(mean, margin), direction * weight > 0
+            is_open = index >= len(each) - 1 if upward else index < 1
+            slope += np.where(is_open, direction * abs(weight) * _FAR, weight * _log_level(each, index))
+        return slope
 
-    return Exponent(bootstrap.interval(slope, *losses), sides)
+    least, most = (bootstrap.interval(partial(extreme_slope, direction), *losses) for direction in (-1, 1))
+    lowest, highest, low, high = map(_opened, (least.estimate, most.estimate, least.low, most.high))
+    if np.isinf(lowest) and np.isinf(highest):
+        return None
+    if np.isinf(lowest):
+        return Exponent("below", Interval(highest, low, high))
+    return Exponent("at_least" if np.isinf(highest) else "within", Interval(lowest, low, high))
+
+
+def _opened(slope: float) -> float:
+    return slope if abs(slope) < _FAR**0.5 else float(np.copysign(np.inf, slope))

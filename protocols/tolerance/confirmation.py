@@ -1,15 +1,15 @@
 """Repeat in ngspice some runs of the points on either side of each budget."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
 
-import circuits
 import netlists
-from protocols.ring_runs import TASKS, Arm, Outcome
-from protocols.runner import Arrays, Runner, Unit
+from protocols.ring_runs import Arm, Outcome, repeat_run
+from protocols.runner import Runner, Unit
 from protocols.tolerance.settings import CONFIRMED_SIDE
 from protocols.tolerance.tolerances import Tolerances
 
@@ -32,21 +32,8 @@ def chosen_runs(outcome: Outcome, count: int, seed: int) -> list[int]:
     return sorted([int(run) for run in turns if run is not None][:count])
 
 
-def _repeat(arm: Arm, run: int) -> Arrays:
-    draw, task = divmod(run, len(TASKS))
-    with netlists.Ngspice() as engine:
-        training = circuits.train(
-            arm.network,
-            circuits.Run(TASKS[task], draw),
-            parts=arm.parts,
-            condition=arm.condition,
-            exposure=arm.exposure,
-            epochs=arm.epochs,
-            batch=arm.batch,
-            seed=arm.seed,
-            engine=engine,
-        )
-    return training.endpoints()
+def _unit(arm: Arm, run: int) -> Unit:
+    return Unit(f"{arm.name}-ngspice{run}", partial(repeat_run, replace(arm, open_engine=netlists.Ngspice), run))
 
 
 def confirm(tolerances: Tolerances, runner: Runner) -> pd.DataFrame:
@@ -57,11 +44,11 @@ def confirm(tolerances: Tolerances, runner: Runner) -> pd.DataFrame:
         for outcome in edge_points(tolerances)
         for run in chosen_runs(outcome, settings.confirm_runs, settings.seed)
     ]
-    units = [Unit(f"{outcome.arm.name}-ngspice{run}", partial(_repeat, outcome.arm, run)) for outcome, run in jobs]
+    units = [_unit(outcome.arm, run) for outcome, run in jobs]
     return pd.DataFrame(
         {
             **outcome.arm.columns,
-            **{name: values[0] for name, values in arrays.items()},
+            **{name: value.item() for name, value in arrays.items()},
             **outcome.arm.recipe,
             "kernel_final_error": outcome.runs["final_error"][run],
         }

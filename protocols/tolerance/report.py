@@ -13,6 +13,7 @@ from protocols.tolerance.summary import costs
 from protocols.tolerance.sweep import COLLAPSE, Case
 from protocols.tolerance.tolerances import Tolerances
 
+_SIGNS = {"within": "", "below": "< ", "at_least": "≥ "}
 _TITLES = {"default": "Budgets with the other errors at their defaults", "ideal": "Budgets for each error alone"}
 _READING = {
     "default": "Each cell is a budget and its 95% interval. “≥” marks a budget beyond the highest level swept, and “<” "
@@ -27,18 +28,16 @@ def budget_text(error: Imperfection, budget: Budget) -> str:
     def text(limit: Limit) -> str:
         if limit.level is None:
             return "none"
-        if limit.kind == "within":
-            return error.text(limit.level)
-        return ("< " if limit.kind == "below" else "≥ ") + error.text(limit.level, digits=6)
+        return _SIGNS[limit.kind] + error.text(limit.level, digits=2 if limit.kind == "within" else 6)
 
     interval = "" if budget.low == budget.high else f" [{text(budget.low)}, {text(budget.high)}]"
     return text(budget.estimate) + interval
 
 
-def _exponent_text(exponent: Exponent | None, sides: list[int]) -> str | None:
+def _exponent_text(exponent: Exponent | None) -> str | None:
     if exponent is None:
         return None
-    return f"{exponent.slope:.2f}" + ("" if exponent.sides == sides else f", sides {exponent.sides}")
+    return _SIGNS[exponent.kind] + f"{exponent.slope:z.2f}".replace("inf", "∞")
 
 
 def _budget_section(tolerances: Tolerances, others: Others) -> Section:
@@ -50,7 +49,7 @@ def _budget_section(tolerances: Tolerances, others: Others) -> Section:
             for side in sides:
                 row[f"Side {side}"] = budget_text(error, tolerances.budgets[Case(others, name, condition, side)])
             if len(sides) > 1:
-                row["Exponent in edges"] = _exponent_text(tolerances.exponents[others, name, condition], sides)
+                row["Exponent in edges"] = _exponent_text(tolerances.exponents[others, name, condition])
             rows.append(row)
     table = Table(f"{_TITLES[others]} (kernel)", pd.DataFrame(rows), terminal=True)
     return Section(_TITLES[others], [_READING[others], table, *figures.budget_figures(tolerances, others)])
@@ -77,8 +76,8 @@ def _weakness_section(tolerances: Tolerances) -> list[Section]:
         "drains the gate without passing through the measurement, so no reading reveals it. Both are shown with no "
         "other error, where SDIL has nothing to gain."
     )
-    blocks = [explanation, figures.weakness_figure(tolerances, errors), *tables]
-    return [Section("Where SDIL loses", blocks)] if errors else []  # type: ignore[arg-type]
+    figure = figures.weakness_figure(tolerances, errors)
+    return [Section("Where SDIL loses", [explanation, figure, *tables])] if errors else []
 
 
 def _cost_section(tolerances: Tolerances) -> Section:
@@ -117,7 +116,7 @@ def _method(tolerances: Tolerances) -> Section:
             f"{100 * COLLAPSE:g} points below clean. The defaults, in SI units, are: {defaults}.",
             "A budget is where the loss of yield first passes the margin, interpolated in the logarithm of the level. "
             "Intervals come from 10,000 resamples of the tasks, the same for every case. The exponent is the slope of "
-            "log(budget) against log(edges), over the sides whose whole interval lies inside the swept range.",
+            "log(budget) against log(edges), over all sides. A budget outside the swept range makes it a bound.",
         ],
     )
 

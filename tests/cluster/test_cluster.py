@@ -1,6 +1,7 @@
 import dataclasses
 import importlib
 import json
+import os
 import shlex
 import socket
 import subprocess
@@ -172,6 +173,14 @@ def test_a_lost_scheduler_is_reported(tmp_path):
         for _ in ("while waiting", "while submitting"):
             with pytest.raises(BrokenExecutor, match=r"was lost.*resumes"):
                 Runner(folder, executor).run("Waiting", [Unit("unit", partial(dict))])
+
+
+def test_a_unit_that_kills_its_workers_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    with Cluster(tmp_path) as cluster:
+        cluster.add_worker()
+        with cluster_module.open_cluster(cluster.address) as executor, pytest.raises(BrokenExecutor, match="died"):
+            executor.submit(os._exit, 1).result()
 
 
 def test_an_unreachable_scheduler_is_named(tmp_path, capsys, monkeypatch):

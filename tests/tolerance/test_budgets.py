@@ -58,15 +58,23 @@ def test_the_interval_matches_a_plain_bootstrap(seed):
     assert [found.low.level, found.high.level] == pytest.approx(np.exp(np.quantile(plain, [0.025, 0.975])))
 
 
-def test_the_exponent_of_a_power_law_is_recovered_without_the_bounded_side():
+def exponent(budgets):
     levels = np.geomspace(1e-5, 1, 11)
+    losses = {side: np.array([0, *(0.05 + 0.01 * np.log(levels / each))]) for side, each in budgets.items()}
+    by_side = {side: ([0, *levels], np.tile(each[:, None], 40)) for side, each in losses.items()}
+    return fit_exponent(by_side, 0.05, BOOTSTRAP)
 
-    def sweep(true_budget):
-        losses = [0, *(0.05 + 0.01 * np.log(levels / true_budget))]
-        return [0, *levels], np.tile(np.array(losses)[:, None], 40)
 
-    by_side = {side: sweep((2 * side**2) ** -1.5) for side in (4, 8, 16, 64)}
-    exponent = fit_exponent(by_side, 0.05, BOOTSTRAP)
-    assert exponent.sides == [4, 8, 16]
-    assert exponent.slope.estimate == pytest.approx(-1.5)
-    assert fit_exponent({side: by_side[side] for side in (4, 64)}, 0.05, BOOTSTRAP) is None
+def test_the_exponent_of_a_power_law_is_recovered():
+    found = exponent({side: (2 * side**2) ** -1.5 for side in (4, 8, 12)})
+    assert found.kind == "within"
+    assert [found.slope.estimate, found.slope.low, found.slope.high] == pytest.approx([-1.5] * 3)
+
+
+def test_a_bounded_budget_bounds_the_exponent():
+    falling, rising = exponent({4: 50, 8: 0.25}), exponent({4: 0.25, 8: 50})
+    assert (falling.kind, falling.slope.estimate, falling.slope.low) == ("below", pytest.approx(-1), -np.inf)
+    assert (rising.kind, rising.slope.estimate, rising.slope.high) == ("at_least", pytest.approx(1), np.inf)
+    assert exponent({4: 4e-5, 8: 1e-7}).slope.high == pytest.approx(-1)
+    assert exponent({4: 50, 8: 50}) is None
+    assert exponent({4: 0.1}) is None
