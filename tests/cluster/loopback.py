@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # Dask serves health pages even without a dashboard, on every interface unless it is given an address.
 _PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+_ENVIRONMENT = {"PYTHONPATH": str(ROOT), "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
 
 
 def wait_until(condition, seconds=240):
@@ -57,7 +58,7 @@ class Cluster:
             process = subprocess.Popen(
                 [sys.executable, "-m", "dask", *arguments, *_PRIVATE],
                 cwd=home,
-                env=os.environ | {"PYTHONPATH": str(ROOT)} | environment,
+                env=os.environ | _ENVIRONMENT | environment,
                 stdout=log,
                 stderr=log,
             )
