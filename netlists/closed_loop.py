@@ -16,7 +16,7 @@ from netlists.copies import CLAMPED, FREE
 from netlists.decks import checked_chip
 from netlists.dialects import choose_dialect
 from netlists.own_parts import OUR_PARTS, OwnParts
-from netlists.text import Deck, comment, current, number, place, voltage
+from netlists.text import Deck, comment, current, number, place, quoted, voltage
 from netlists.timing import Timing
 
 MAX_WINDOWS = 1_000_000
@@ -58,6 +58,7 @@ def learning_deck(
     copies.describe_nodes(deck, network)
     deck.add(
         comment(
+            f"Task {quoted(task.name)}, condition {quoted(condition.name)}.\n"
             f"{epochs} epochs of {len(task.epoch)} windows, then one that only scores. A window of {exposure:g} s "
             f"is sped up {speed_up:g} times, and one comes every {timing.period:g} s. Noise is left out."
         )

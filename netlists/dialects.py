@@ -49,8 +49,9 @@ _XYCE = f".options device gmin={JUNCTION_LEAK}"
 DIALECTS = {
     "ngspice": Dialect(
         f".options reltol=1e-9 vntol=1e-10 {_NGSPICE} nomod",
-        # A large trtol leaves the step to the .tran line, which the clocks suit.
-        f".options reltol=1e-6 vntol=1e-9 {_NGSPICE} trtol=1e4 noinit",
+        # A large trtol leaves the step to the .tran line, which the clocks suit. Pivots are chosen at the operating
+        # point, where capacitors count for nothing; a small pivrel accepts their nodes, and avoids tenfold fill-in.
+        f".options reltol=1e-6 vntol=1e-9 {_NGSPICE} trtol=1e4 pivrel=1e-16 noinit",
         ".save",
         ".save",
         "pwl({}) r=0",

@@ -68,9 +68,12 @@ def read_part(path: Path | None) -> str:
     try:
         # Only comments may hold anything but ASCII, so their encoding does not matter.
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(MAX_CHARACTERS + 1)
+            text = file.read(MAX_CHARACTERS + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if not text:
+        raise InputError(f"{path} is empty.")
+    return text
 
 
 def _before_parameters(words: list[str]) -> list[str]:

@@ -29,6 +29,7 @@ def options(line):
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(netlists.__file__).parents[1]))
     monkeypatch.chdir(tmp_path)
+    Path("empty.lib").touch()
     Path("gates.csv").write_text("gate\n" + "\n".join(map(str, GATES)))
 
 
@@ -110,6 +111,7 @@ def test_a_row_of_any_ring_study_is_rebuilt():
         ("--network a.npz --side 8", "Give one"),
         ("--deck learning --inputs 0.4 0.1", "no use for --inputs"),
         ("--model absent.lib", "Cannot read"),
+        ("--model empty.lib", "is empty"),
         ("--gates gates.csv --out gates.csv", "would overwrite"),
         ("--out absent/deck.cir", "Cannot write"),
     ],
