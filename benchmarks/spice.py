@@ -50,19 +50,19 @@ def engine_against_pyspice(side: int, solves: int, target: float | None) -> Resu
     return Result(f"ngspice engine, one solve, side {side}", ours / solves, theirs / solves, "plain PySpice", target)
 
 
-def kernel_against_ngspice(side: int, kernel_epochs: int, spice_epochs: int) -> Result:
+def kernel_against_ngspice(side: int, epochs: int) -> Result:
     network = circuits.periodic_grid(side, circuits.TRANSISTOR)
     settings = {"exposure": 0.01, "parts": circuits.HARDWARE_PARTS, "condition": "cds", "batch": 8, "threads": 1}
     runs = TASKS[::5]
     with netlists.Ngspice() as engine:
         ours, theirs = best_times(
-            partial(circuits.train, network, runs, epochs=kernel_epochs, **settings),
-            partial(circuits.train, network, runs[0], epochs=spice_epochs, engine=engine, **settings),
+            partial(circuits.train, network, runs, epochs=epochs, **settings),
+            partial(circuits.train, network, runs[0], epochs=epochs, engine=engine, **settings),
             rounds=3 if side < 32 else 1,
         )
-    updates = 8 * kernel_epochs * len(runs), 8 * spice_epochs
+    updates = epochs * len(runs[0].epoch)
     case = f"Transistor kernel, one update of one run, side {side}"
-    return Result(case, ours / updates[0], theirs / updates[1], "ngspice in the loop", 100)
+    return Result(case, ours / updates / len(runs), theirs / updates, "ngspice in the loop", 100)
 
 
 def export() -> Iterator[Result]:
@@ -79,8 +79,8 @@ def export() -> Iterator[Result]:
 def measure() -> Iterator[Result]:
     NgSpiceShared.LIBRARY_PATH = find_library()
     logging.getLogger("PySpice").setLevel(logging.ERROR)  # It warns about every ngspice newer than itself.
-    for side, kernel_epochs, spice_epochs in ((4, 40, 40), (16, 4, 2), (32, 2, 1)):
-        yield kernel_against_ngspice(side, kernel_epochs, spice_epochs)
+    for side, epochs in ((4, 40), (16, 2), (32, 1)):
+        yield kernel_against_ngspice(side, epochs)
     for side, solves, target in ((4, 50, 10), (16, 4, None), (32, 2, 2)):
         yield engine_against_pyspice(side, solves, target)
     yield from export()

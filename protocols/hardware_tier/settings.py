@@ -20,7 +20,7 @@ _USUAL_HOLD = HoldCircuit()
 class Settings(StudySettings):
     """Teach 40 ring tasks to mismatched twin networks whose subtraction is a real sample-and-hold."""
 
-    QUICK: ClassVar[dict[str, Any]] = {"conditions": ("clean", "raw", "cds"), "epochs": 10, "exposure": 0.1}
+    QUICK: ClassVar[dict[str, Any]] = {"conditions": ("clean", "raw", "cds"), "epochs": 10}
 
     engine: Literal["ngspice", "kernel"] = "ngspice"
     """What finds each steady state. The kernel is ngspice's fast twin, and its results are not of the hardware tier."""
