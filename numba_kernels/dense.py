@@ -21,6 +21,11 @@ _WIDEST = 4 if LANES == 8 else 2
 
 
 @inline
+def vector_count(array: Matrix) -> int:
+    return array.size * array.itemsize // (8 * LANES)
+
+
+@inline
 def _row_vectors(matrix: Matrix) -> int:
     return matrix.shape[1] * matrix.itemsize // (8 * LANES)
 

@@ -5,20 +5,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from numba_kernels.boolean_automaton.recurrence import vector_count
-from numba_kernels.compilation import inline, kernel, subroutine
-from numba_kernels.dense import Matrix, multiply_add
+from numba_kernels.compilation import kernel, subroutine
+from numba_kernels.dense import Matrix, multiply_add, vector_count
 from numba_kernels.lanes import LANES, lane_sum, maximum, vectors
+from numba_kernels.layers import add_rows, affine
 from numba_kernels.vector_maths import exp
 
 # Smaller terms are lost in the rounding of the sum, and their squares would be slow subnormal numbers.
 _LOWEST_LOGIT = -30.0
-
-
-@inline
-def add_row(total: NDArray[Any], row: NDArray[Any]) -> None:
-    for index in range(vector_count(row)):
-        vectors(total)[index] += vectors(row)[index]
 
 
 @subroutine
@@ -26,10 +20,7 @@ def _predict(
     states: Matrix, targets: NDArray[Any], weights: Matrix, bias: NDArray[Any], chances: Matrix, losses: NDArray[Any]
 ) -> None:
     width = vector_count(bias)
-    for step in range(len(states)):
-        for index in range(width):
-            vectors(chances[step])[index] = vectors(bias)[index]
-    multiply_add(states, weights, chances)
+    affine(states, weights, bias, chances)
     for step in range(len(states)):
         row = vectors(chances[step])
         peaks = row[0]
@@ -77,5 +68,5 @@ def add_readout_gradient(
         _predict(states[start:stop], targets[start:stop], weights, bias, errors, losses[start:stop])
         for step in range(stop - start):
             errors[step, targets[start + step]] -= 1
-            add_row(bias_gradient, errors[step])
+        add_rows(errors, bias_gradient)
         multiply_add(states[start:stop].T, errors, weight_gradient)

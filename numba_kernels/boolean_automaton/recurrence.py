@@ -4,19 +4,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from numba_kernels.compilation import inline, kernel
-from numba_kernels.dense import Matrix, multiply_add
-from numba_kernels.lanes import LANES, reinterpret, vectors, where
+from numba_kernels.compilation import kernel
+from numba_kernels.dense import Matrix, multiply_add, vector_count
+from numba_kernels.lanes import reinterpret, vectors, where
 from numba_kernels.vector_maths import tanh
 
 TANH, SIGN, ZERO_MANTISSA = range(3)
 
 _FLOAT32_FRACTION = 2**23 - 1
-
-
-@inline
-def vector_count(row: NDArray[Any]) -> int:
-    return len(row) * row.itemsize // (8 * LANES)
 
 
 @kernel

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from numba_kernels.adam import adam_step, clip_global_norm
-from numba_kernels.boolean_automaton.readout import add_readout_gradient, add_row
-from numba_kernels.boolean_automaton.recurrence import TANH, recur, vector_count
+from numba_kernels.boolean_automaton.readout import add_readout_gradient
+from numba_kernels.boolean_automaton.recurrence import TANH, recur
 from numba_kernels.compilation import kernel
-from numba_kernels.dense import Matrix, multiply_add, multiply_add_transposed
+from numba_kernels.dense import Matrix, multiply_add, multiply_add_transposed, vector_count
 from numba_kernels.lanes import vectors
+from numba_kernels.layers import add_rows, through_tanh
 
 
 class Parameters(NamedTuple):
@@ -55,13 +56,12 @@ def chunk_gradient(
             for source in range(16):
                 row[source] = sources[source, destination]
     for step in range(steps - 1, -1, -1):
-        slope, state = vectors(slopes[step]), vectors(states[step + 1])
-        for index in range(vector_count(weights.bias)):
-            slope[index] *= 1.0 - state[index] * state[index]
-        add_row(gradient.bias, slopes[step])
-        add_row(gradient.inputs[text[step]], slopes[step])
+        slope = slopes[step : step + 1]
+        through_tanh(states[step + 1 :], slope, slope)
+        add_rows(slope, gradient.bias)
+        add_rows(slope, gradient.inputs[text[step]])
         if step:
-            multiply_add(slopes[step : step + 1], work.backward, slopes[step - 1 : step])
+            multiply_add(slope, work.backward, slopes[step - 1 : step])
     multiply_add(states[:steps].T, slopes, gradient.recurrent)
     for unit in range(units):
         states[0, unit] = states[steps, unit]

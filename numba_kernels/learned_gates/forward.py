@@ -3,6 +3,7 @@
 from numba_kernels.compilation import inline, kernel, subroutine
 from numba_kernels.dense import multiply, multiply_add
 from numba_kernels.lanes import Vector, maximum, splat, sqrt, vectors, where
+from numba_kernels.layers import apply_tanh
 from numba_kernels.learned_gates.layout import (
     APPLIED,
     BACK_ACTION,
@@ -64,9 +65,7 @@ def _squash(logits: Array, command: Array, columns: int) -> None:
 @subroutine
 def _layer(matrix: Array, inputs: Array, hidden: Array) -> None:
     multiply(matrix.T, inputs, hidden)
-    values = vectors(hidden)
-    for index in range(HIDDEN * ROW):
-        values[index] = tanh(values[index])
+    apply_tanh(hidden, hidden)
 
 
 @subroutine

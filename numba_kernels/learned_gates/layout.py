@@ -4,15 +4,13 @@ Trajectories are worked on `BLOCK` at a time. Working arrays have one row a quan
 every layer of the receiver is one small matrix product.
 """
 
-import itertools
-import math
-from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.lanes import LANES, aligned_zeros
+from numba_kernels.packing import packed_zeros
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -62,16 +60,9 @@ class Weights(NamedTuple):
     decoder: Array
 
 
-def _packed_zeros(shapes: Sequence[tuple[int, ...]]) -> list[Array]:
-    """One aligned array, followed by consecutive views of it in these shapes."""
-    starts = [0, *itertools.accumulate(map(math.prod, shapes))]
-    flat = aligned_zeros(starts[-1])
-    return [flat, *(flat[starts[index] : starts[index + 1]].reshape(shape) for index, shape in enumerate(shapes))]
-
-
 def zero_weights(reads: int = READS) -> Weights:
     shapes = [(2, HIDDEN), (INPUTS, HIDDEN), (HIDDEN, COMMAND), (reads, COMMAND), (HIDDEN + 1, BRANCHES)]
-    return Weights(*_packed_zeros(shapes))
+    return Weights(*packed_zeros(shapes))
 
 
 class Episodes(NamedTuple):
@@ -131,7 +122,7 @@ def new_tape(reads: int = READS) -> Tape:
         "error_slopes": (BRANCHES,),
         "scores": (3,),
     }
-    tape = Tape(*_packed_zeros([(*rows[name], BLOCK) for name in Tape._fields])[1:])
+    tape = Tape(*packed_zeros([(*rows[name], BLOCK) for name in Tape._fields])[1:])
     tape.opening[1] = tape.inputs[:, ONE] = 1
     return tape
 

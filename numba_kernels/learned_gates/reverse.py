@@ -4,6 +4,7 @@ from numba_kernels.adam import adam_step, clip_global_norm
 from numba_kernels.compilation import inline, kernel, subroutine
 from numba_kernels.dense import multiply, multiply_add, multiply_add_transposed
 from numba_kernels.lanes import lane_sum, splat, vectors
+from numba_kernels.layers import through_tanh
 from numba_kernels.learned_gates.forward import run_block
 from numba_kernels.learned_gates.layout import (
     APPLIED,
@@ -40,13 +41,6 @@ def _through_loss(tape: Tape, slopes: Slopes, reads: int) -> None:
         shift = vectors(tape.memory[reads])[index] - vectors(tape.memory)[index]
         vectors(slopes.estimates)[index] = ERROR_PRICE / GAIN * share * vectors(tape.error_slopes)[index]
         vectors(slopes.memory)[index] = 2 * DISPLACEMENT_PRICE * share * shift
-
-
-@subroutine
-def _through_tanh(hidden: Array, hidden_slopes: Array, activation_slopes: Array) -> None:
-    for index in range(HIDDEN * ROW):
-        value = vectors(hidden)[index]
-        vectors(activation_slopes)[index] = vectors(hidden_slopes)[index] * (1.0 - value * value)
 
 
 @inline
@@ -108,7 +102,7 @@ def add_block_gradient(weights: Weights, wiring: Wiring, tape: Tape, slopes: Slo
     multiply(weights.decoder[:HIDDEN], slopes.estimates, hidden_slopes)
     for read in range(reads - 1, -1, -1):
         inputs = tape.inputs[read]
-        _through_tanh(tape.inputs[read + 1], hidden_slopes, slopes.activations)
+        through_tanh(tape.inputs[read + 1], hidden_slopes, slopes.activations)
         multiply_add_transposed(inputs, slopes.activations, gradient.cell)
         multiply(weights.cell, slopes.activations, slopes.inputs)
         _through_channel(tape, slopes, read, wiring.graded)
@@ -117,7 +111,7 @@ def add_block_gradient(weights: Weights, wiring: Wiring, tape: Tape, slopes: Slo
         _through_wiring(wiring, slopes, gradient.schedule[read])
         multiply_add_transposed(inputs[:HIDDEN], slopes.logits, gradient.head)
         multiply_add(weights.head, slopes.logits, hidden_slopes)
-    _through_tanh(tape.inputs[0], hidden_slopes, slopes.activations)
+    through_tanh(tape.inputs[0], hidden_slopes, slopes.activations)
     multiply_add_transposed(tape.opening, slopes.activations, gradient.opening)
 
 

@@ -5,7 +5,7 @@ No backbone is given the channel, so none can know its errors or its correction.
 
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.plugin_transfer import equilibrium_propagation, feedback_alignment, predictive_coding
-from numba_kernels.plugin_transfer.layers import Block, Layers, Network, feed_forward, mirror_weights
+from numba_kernels.plugin_transfer.network import Block, Layers, Network, feed_forward, mirror_weights
 
 FEEDBACK_ALIGNMENT, PREDICTIVE_CODING, EQUILIBRIUM_PROPAGATION = range(3)
 

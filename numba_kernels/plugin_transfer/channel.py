@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import LANES, Vector, Vectors, splat, vectors, where
 from numba_kernels.noise import normal, random_bits
-from numba_kernels.plugin_transfer.layers import Layers
+from numba_kernels.plugin_transfer.network import Layers
 
 NO_ERRORS, FIXED, RANDOM_SIGN = range(3)
 GAIN, SLOPE, OFFSET, READ_NOISE = range(4)

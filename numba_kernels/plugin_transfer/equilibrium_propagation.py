@@ -9,18 +9,17 @@ from typing import Any
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.dense import Matrix
+from numba_kernels.dense import Matrix, multiply_add
 from numba_kernels.lanes import LANES, lane_sum, splat, vectors
-from numba_kernels.plugin_transfer.layers import (
+from numba_kernels.plugin_transfer.network import (
     Block,
     Layers,
     Network,
-    accumulate,
     add_products,
-    affine,
     all_within,
     copy,
     mark_unsettled,
+    predict,
     scaled_difference,
 )
 from numba_kernels.vector_maths import tanh
@@ -31,7 +30,7 @@ _TILE = 4
 
 @subroutine
 def _settle_output(weights: Matrix, targets: Matrix, state: Layers, nudge: float) -> None:
-    affine(state[1], weights, state[2])
+    predict(state[1], weights, state[2])
     if nudge:
         output, pull = vectors(state[2]), nudge / (1 + nudge)
         for index in range(targets.size // LANES):
@@ -58,11 +57,11 @@ def relax(network: Network, block: Block, whole: Layers, nudge: float) -> None:
         state = (whole[0][start:stop], whole[1][start:stop], whole[2][start:stop])
         field, changes = block.scratch[0][start:stop], block.changes[start:stop]
         changes.fill(0.0)
-        affine(state[0], network.weights[1], field)
-        accumulate(state[2], network.backward[1], field)
+        predict(state[0], network.weights[1], field)
+        multiply_add(state[2], network.backward[1], field)
         _settle_hidden(field, state[1], changes)
         copy(block.drive[start:stop], field)
-        accumulate(state[1], network.backward[0], field)
+        multiply_add(state[1], network.backward[0], field)
         _settle_hidden(field, state[0], changes)
         _settle_output(network.weights[2], block.targets[start:stop], state, nudge)
         # A few samples are far slower than the rest, so settled ones drop out from both ends.
@@ -89,4 +88,4 @@ def add_moves(block: Block, moves: Layers) -> None:
     """The contrast (nudged product − free product)/nudge, written exactly in the signals at a synapse's two ends."""
     add_products(block.inputs, block.free, block.signals, moves)
     for layer in range(1, 3):
-        accumulate(block.signals[layer - 1].T, block.taught[layer], moves[layer][:-1])
+        multiply_add(block.signals[layer - 1].T, block.taught[layer], moves[layer][:-1])

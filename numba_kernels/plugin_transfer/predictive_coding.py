@@ -5,19 +5,18 @@ the errors rather than in the values. That is the same minimum, but far better c
 """
 
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.dense import Matrix
+from numba_kernels.dense import Matrix, multiply
 from numba_kernels.lanes import LANES, lane_sum, splat, vectors
-from numba_kernels.plugin_transfer.layers import (
+from numba_kernels.layers import through_tanh
+from numba_kernels.plugin_transfer.network import (
     Block,
     Layers,
     Network,
-    accumulate,
     add_products,
-    affine,
     all_within,
     copy,
     mark_unsettled,
-    scale_by_slope,
+    predict,
     scaled_difference,
 )
 from numba_kernels.vector_maths import tanh
@@ -63,15 +62,14 @@ def teach(network: Network, block: Block) -> None:
     for sweep in range(network.sweeps):
         scaled_difference(block.targets, taught[2], 1.0, block.signals[2])
         for layer in range(1, -1, -1):
-            asked[layer].fill(0.0)
-            accumulate(block.signals[2] if layer else asked[1], network.backward[layer], asked[layer])
-            scale_by_slope(asked[layer], taught[layer])
+            multiply(block.signals[2] if layer else asked[1], network.backward[layer], asked[layer])
+            through_tanh(taught[layer], asked[layer], asked[layer])
         _find_gaps(block)
         if sweep and all_within(block.changes, network.tolerance):
             break
         for layer in range(2):
             _step(block, layer, taught[1] if layer else block.drive, network.nudge)
-            affine(taught[layer], network.weights[layer + 1], taught[layer + 1])
+            predict(taught[layer], network.weights[layer + 1], taught[layer + 1])
     mark_unsettled(block, network.tolerance)
 
 

@@ -10,7 +10,7 @@ from numba_kernels.compilation import inline, kernel
 from numba_kernels.dense import Matrix
 from numba_kernels.plugin_transfer import backbones
 from numba_kernels.plugin_transfer.channel import Channel, listen, transmit
-from numba_kernels.plugin_transfer.layers import ROWS, Block, Layers, Network
+from numba_kernels.plugin_transfer.network import ROWS, Block, Layers, Network
 
 WEIGHTS, GRADIENT, MEAN, MEAN_SQUARE = range(4)
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis import InputError, files
+from numba_kernels.packing import views
 from protocols.boolean_automaton.network import Network, shapes
 from protocols.boolean_automaton.text import read_start
 
-_SIZES = [math.prod(shape) for shape in shapes().values()]
-_PUBLISHED_BYTES = 4 * sum(_SIZES)
+_PUBLISHED_BYTES = 4 * sum(map(math.prod, shapes().values()))
 _ZIP_SIGNATURE = b"PK\x03\x04"
 # Far above any trained weight, and far below what other bytes give when they are read as floats.
 _LARGEST_WEIGHT = 1e6
@@ -48,5 +48,4 @@ def _split_published(path: Path, content: bytes) -> dict[str, NDArray[Any]]:
             f"{path} is not an .npz checkpoint, and the published layout takes {_PUBLISHED_BYTES:,} bytes where this "
             f"file has {size}. Give --checkpoint one or the other."
         )
-    parts = np.split(np.frombuffer(content, "<f4"), np.cumsum(_SIZES)[:-1])
-    return {name: part.reshape(shape) for (name, shape), part in zip(shapes().items(), parts, strict=True)}
+    return dict(zip(shapes(), views(np.frombuffer(content, "<f4"), list(shapes().values())), strict=True))

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from analysis import InputError
 from numba_kernels.boolean_automaton.training import Parameters, Workspace, train_epoch
 from numba_kernels.lanes import aligned_zeros
+from numba_kernels.packing import packed_zeros
 from protocols.boolean_automaton.network import Floats, Network, shapes
 from protocols.boolean_automaton.text import BYTES, Text, as_text
 
@@ -44,11 +45,9 @@ class Recipe:
 def pack(network: Network, dtype: DTypeLike = np.float32) -> Parameters:
     """A copy of the weights in the kernels' layout."""
     arrays = [array.T for array in network.arrays().values()]
-    ends = np.cumsum([array.size for array in arrays])
-    flat = aligned_zeros(int(ends[-1]), dtype)
-    np.concatenate([array.ravel() for array in arrays], out=flat)
-    parts = np.split(flat, ends[:-1])
-    return Parameters(flat, *(part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)))
+    packed = Parameters(*packed_zeros([array.shape for array in arrays], dtype))
+    np.concatenate([array.ravel() for array in arrays], out=packed.flat)
+    return packed
 
 
 def unpack(weights: Parameters) -> Network:

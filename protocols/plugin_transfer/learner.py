@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 import circuits
 from numba_kernels.lanes import aligned_copy, aligned_zeros
+from numba_kernels.packing import views
 from numba_kernels.plugin_transfer import backbones, channel
-from numba_kernels.plugin_transfer.layers import ROWS, Block, Layers, Network
+from numba_kernels.plugin_transfer.network import ROWS, Block, Layers, Network
 from numba_kernels.plugin_transfer.training import GRADIENT, WEIGHTS, Optimiser, respond_to, train_epoch
 from protocols.plugin_transfer.streams import stream
 
@@ -54,8 +55,9 @@ class Learner:
         parts: NDArray[Any] | None = None,
     ) -> None:
         self.model, self.unsettled = model, 0
-        flat = aligned_zeros((4, sum((below + 1) * above for below, above in pairwise(model.sizes))))
-        self.weights, self.gradient = _by_layer(flat[WEIGHTS], model), _by_layer(flat[GRADIENT], model)
+        shapes = [(below + 1, above) for below, above in pairwise(model.sizes)]
+        flat = aligned_zeros((4, sum(rows * columns for rows, columns in shapes)))
+        self.weights, self.gradient = views(flat[WEIGHTS], shapes), views(flat[GRADIENT], shapes)
         self.network = _initialise(model, self.weights)
         self.channel = _channel(model, condition, parts)
         self._optimiser = Optimiser(flat, self.gradient, np.zeros(1, np.int64))
@@ -89,12 +91,6 @@ class Learner:
     def channel_means(self) -> NDArray[Any]:
         """The channel's sums over all windows so far, as means of shape (4, 2, width)."""
         return self.channel.sums.reshape(4, 2, -1) / self.channel.counts[channel.WINDOWS]
-
-
-def _by_layer(flat: NDArray[Any], model: Model) -> Layers:
-    shapes = [(below + 1, above) for below, above in pairwise(model.sizes)]
-    pieces = np.split(flat, np.cumsum([rows * columns for rows, columns in shapes])[:-1])
-    return tuple(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True))
 
 
 def _initialise(model: Model, weights: Layers) -> Network:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.dense import Matrix, multiply_add
 from numba_kernels.lanes import LANES, vectors
-from numba_kernels.vector_maths import tanh
+from numba_kernels.layers import add_rows, affine, apply_tanh
 
 Layers: TypeAlias = tuple[Matrix, ...]
 
@@ -54,34 +54,9 @@ def copy(source: Matrix, out: Matrix) -> None:
         vectors(out)[index] = vectors(source)[index]
 
 
-@subroutine
-def accumulate(left: Matrix, right: Matrix, out: Matrix) -> None:
-    """out += left @ right, compiled once. Reach it through subroutines only: an inlined caller inlines its callees."""
-    multiply_add(left, right, out)
-
-
-@subroutine
-def affine(below: Matrix, weights: Matrix, out: Matrix) -> None:
-    stride, bias = out.shape[1] // LANES, vectors(weights[-1])
-    for index in range(stride):
-        value = bias[index]
-        for row in range(len(out)):
-            vectors(out)[row * stride + index] = value
-    accumulate(below, weights[:-1], out)
-
-
-@subroutine
-def squash(values: Matrix, out: Matrix) -> None:
-    for index in range(out.size // LANES):
-        vectors(out)[index] = tanh(vectors(values)[index])
-
-
-@subroutine
-def scale_by_slope(values: Matrix, activity: Matrix) -> None:
-    """Multiply by the derivative of tanh."""
-    for index in range(values.size // LANES):
-        level = vectors(activity)[index]
-        vectors(values)[index] *= 1.0 - level * level
+@inline
+def predict(below: Matrix, weights: Matrix, out: Matrix) -> None:
+    affine(below, weights[:-1], weights[-1], out)
 
 
 @subroutine
@@ -92,11 +67,11 @@ def scaled_difference(first: Matrix, second: Matrix, factor: float, out: Matrix)
 
 @subroutine
 def feed_forward(weights: Layers, inputs: Matrix, drive: Matrix, activity: Layers) -> None:
-    affine(inputs, weights[0], drive)
-    squash(drive, activity[0])
-    affine(activity[0], weights[1], activity[1])
-    squash(activity[1], activity[1])
-    affine(activity[1], weights[2], activity[2])
+    predict(inputs, weights[0], drive)
+    apply_tanh(drive, activity[0])
+    predict(activity[0], weights[1], activity[1])
+    apply_tanh(activity[1], activity[1])
+    predict(activity[1], weights[2], activity[2])
 
 
 @subroutine
@@ -114,13 +89,8 @@ def add_products(inputs: Matrix, activity: Layers, signals: Layers, moves: Layer
     """Add each synapse's product of the activity below it and the signal above. A bias has an activity of 1."""
     for layer in range(3):
         below, above = activity[layer - 1] if layer else inputs, signals[layer]
-        accumulate(below.T, above, moves[layer][:-1])
-        stride, bias = above.shape[1] // LANES, vectors(moves[layer][-1])
-        for index in range(stride):
-            total = bias[index]
-            for row in range(len(above)):
-                total += vectors(above)[row * stride + index]
-            bias[index] = total
+        multiply_add(below.T, above, moves[layer][:-1])
+        add_rows(above, moves[layer][-1])
 
 
 @inline
