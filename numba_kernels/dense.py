@@ -146,6 +146,12 @@ def multiply_add(left: Matrix, right: Matrix, out: Matrix) -> None:
 
 
 @inline
+def multiply_column(left: Matrix, right: Matrix, out: Matrix) -> None:
+    """`multiply` for rows of one vector. It is inlined, since a call would cost half as much as a small product."""
+    _panel(left, vectors(right), vectors(out), 1, 1, False)
+
+
+@inline
 def _add_lane_sums(out: Matrix, row: int, column: int, width: int, sums: Four) -> None:
     out[row, column] += lane_sum(sums[0])
     if width > 1:

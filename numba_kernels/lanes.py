@@ -10,6 +10,7 @@ masks. A product may fuse with the sum that follows it; there is no other fast-m
     gates[edge] += rate * moves[edge]
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -32,7 +33,7 @@ _REGISTER_BYTES = 8 * LANES
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Zeros that start on a register boundary, so that no vector straddles two cache lines."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = int(math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _REGISTER_BYTES, np.uint8)
     start = -memory.ctypes.data % _REGISTER_BYTES
     return memory[start : start + size].view(dtype).reshape(shape)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.dense import multiply
+from numba_kernels.dense import multiply_column
 from numba_kernels.lanes import LANES, Vector, Vectors, fma, splat, sqrt, vectors
 from numba_kernels.vector_maths import tanh
 
@@ -94,10 +94,10 @@ def back_through_normalise(slope: Array, normalised: Array, scales: Array) -> No
 def activate(matrix: Array, gain: float, scales: Array, mean: Array, shared: Array, out: Array, new: Array) -> None:
     """Finish an operator, given `out` = Wᵀ·states with `scales` yet to apply, `matrix` = Vᵀ and `mean` = gβ·mean(s).
 
-    Leaves the tanh outputs in `out` and their scales in `new`, which may be `scales`. `shared` is scratch.
+    Leaves the tanh outputs in `out` and their scales in `new`. `shared` is scratch.
     """
     dimensions, entities = extent(out)
-    multiply(matrix, mean, shared)
+    multiply_column(matrix, mean, shared)
     for entity in range(entities):
         column, scale, squares = vectors(out) + entity, vectors(scales)[entity] * gain, zeros()
         for dimension in range(dimensions):

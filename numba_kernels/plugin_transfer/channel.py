@@ -22,6 +22,8 @@ class Channel(NamedTuple):
     """The last axis of each array but `counts` runs over the first hidden layer's units, then the second's."""
 
     errors: int
+    direct: bool
+    """With no errors and no correction, signals stay where they are and only the sums are kept."""
     every: int
     """Take a neutral reading in every so many windows; 0 for never. A window is one presentation of one sample."""
     parts: NDArray[Any]
@@ -85,11 +87,12 @@ def _deliver(channel: Channel, activity: Layers, signals: Layers, rows: int) -> 
         total = squares = signal_squares = residual_squares = splat(0.0)
         for row in range(rows):
             level, signal = levels[row * stride], sent[row * stride]
-            sent[row * stride] = received = vectors(channel.received)[row * count + at]
+            if not channel.direct:
+                sent[row * stride] = received = vectors(channel.received)[row * count + at]
+                residual_squares += (received - signal) * (received - signal)
             total += level
             squares += level * level
             signal_squares += signal * signal
-            residual_squares += (received - signal) * (received - signal)
         sums = vectors(channel.sums) + at
         sums[ACTIVITY * count] += total
         sums[ACTIVITY_SQUARED * count] += squares
@@ -98,9 +101,7 @@ def _deliver(channel: Channel, activity: Layers, signals: Layers, rows: int) -> 
 
 
 @subroutine
-def transmit(channel: Channel, correct: Any, activity: Layers, signals: Layers, rows: int) -> None:
-    """Replace the hidden signals of the first `rows` samples by what the units make of their readings."""
-    _read_taught(channel, activity, signals, rows)
+def _correct_readings(channel: Channel, correct: Any, activity: Layers, rows: int) -> None:
     channel.neutrals.fill(0.0)
     for row in range(rows):
         window = channel.counts[WINDOWS] + row
@@ -109,6 +110,14 @@ def transmit(channel: Channel, correct: Any, activity: Layers, signals: Layers, 
             _read_neutral(channel, activity, row, 4 * window + _NEUTRAL)
         samples = channel.counts[SAMPLES]
         correct(channel.readings[row], channel.neutrals[row], sampled, samples, channel.memory, channel.received[row])
+
+
+@subroutine
+def transmit(channel: Channel, correct: Any, activity: Layers, signals: Layers, rows: int) -> None:
+    """Replace the hidden signals of the first `rows` samples by what the units make of their readings."""
+    if not channel.direct:
+        _read_taught(channel, activity, signals, rows)
+        _correct_readings(channel, correct, activity, rows)
     _deliver(channel, activity, signals, rows)
     channel.counts[WINDOWS] += rows
 

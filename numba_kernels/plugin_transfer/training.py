@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from numba_kernels.adam import adam_step
 from numba_kernels.compilation import inline, kernel
-from numba_kernels.dense import Matrix
+from numba_kernels.dense import Matrix, vector_count
+from numba_kernels.lanes import LANES, vectors
 from numba_kernels.plugin_transfer import backbones
 from numba_kernels.plugin_transfer.channel import Channel, listen, transmit
 from numba_kernels.plugin_transfer.network import ROWS, Block, Layers, Network
@@ -28,7 +29,10 @@ def _load_inputs(block: Block, features: Matrix, rows: NDArray[Any]) -> None:
     """A short block repeats its last sample."""
     for row in range(len(block.inputs)):
         source, inputs = features[rows[min(row, len(rows) - 1)]], block.inputs[row]
-        for column in range(len(inputs)):
+        whole = vector_count(inputs)
+        for index in range(whole):
+            vectors(inputs)[index] = vectors(source)[index]
+        for column in range(whole * LANES, len(inputs)):
             inputs[column] = source[column]
 
 

@@ -54,7 +54,8 @@ def assign(losses: Floats, balanced: bool) -> tuple[Indices, Indices]:
     if not balanced:
         return heads, costs.argmin(axis=1)
     share = len(costs) // costs.shape[1]
-    return heads, linear_sum_assignment(costs.repeat(share, axis=1))[1] // share
+    # Every slot takes the same share, so a constant for each changes no optimum. Removing it shortens the search.
+    return heads, linear_sum_assignment((costs - costs.sum(axis=0) / len(costs)).repeat(share, axis=1))[1] // share
 
 
 def draw_batches(rng: np.random.Generator, episodes: int, slots: int, updates: int) -> Iterator[Indices]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import circuits
 from numba_kernels.lanes import aligned_copy, aligned_zeros
-from numba_kernels.packing import views
+from numba_kernels.packing import packed_zeros, views
 from numba_kernels.plugin_transfer import backbones, channel
 from numba_kernels.plugin_transfer.network import ROWS, Block, Layers, Network
 from numba_kernels.plugin_transfer.training import GRADIENT, WEIGHTS, Optimiser, respond_to, train_epoch
@@ -67,6 +67,7 @@ class Learner:
         self, features: NDArray[Any], labels: NDArray[Any], order: NDArray[Any], rate: float, batch: int = BATCH
     ) -> None:
         """Present the rows in `order`, once each."""
+        features = np.ascontiguousarray(features, float)
         self.unsettled += train_epoch(*self._kernel_state, self._optimiser, features, labels, order, batch, rate)
 
     def survey(self, features: NDArray[Any], labels: NDArray[Any]) -> None:
@@ -75,7 +76,7 @@ class Learner:
 
     def outputs(self, features: NDArray[Any], calibrating: bool = False) -> NDArray[Any]:
         """Shape (rows, classes), with NaN for a row that did not settle."""
-        outputs = np.empty((len(features), self.model.classes))
+        features, outputs = np.ascontiguousarray(features, float), np.empty((len(features), self.model.classes))
         respond_to(*self._kernel_state, features, np.arange(len(features)), calibrating, outputs)
         return outputs
 
@@ -109,7 +110,7 @@ def _initialise(model: Model, weights: Layers) -> Network:
 
 def _block(model: Model) -> Block:
     def matrices(*widths: int) -> Layers:
-        return tuple(aligned_zeros((ROWS, width)) for width in widths)
+        return packed_zeros([(ROWS, width) for width in widths])[1:]
 
     inputs, targets, drive = matrices(model.inputs, model.sizes[-1], model.width)
     free, taught, signals = (matrices(*model.sizes[1:]) for _ in range(3))
@@ -123,6 +124,7 @@ def _channel(model: Model, condition: circuits.Condition, parts: NDArray[Any] | 
     units = 2 * model.width
     return channel.Channel(
         errors=_ERRORS[condition.errors],
+        direct=condition == circuits.CONDITIONS["clean"],
         every=condition.correction.every,
         parts=aligned_zeros((4, units)) if parts is None else aligned_copy(parts.reshape(4, units)),
         keys=stream(model.seed, "noise").integers(-(2**63), 2**63, units),
