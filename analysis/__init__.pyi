@@ -1,6 +1,7 @@
 from .errors import InputError as InputError
 from .figures import PALETTE as PALETTE
 from .figures import plain_label as plain_label
+from .figures import shared_legend as shared_legend
 from .findings import Figure as Figure
 from .findings import Findings as Findings
 from .findings import Page as Page

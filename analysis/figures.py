@@ -1,6 +1,7 @@
 """The look of every figure, and its rendering to PDF and PNG."""
 
 import io
+from typing import Any
 
 import matplotlib
 import matplotlib.figure
@@ -29,6 +30,13 @@ _STYLE = {
 def plain_label(text: object) -> str:
     """Users' text as a Matplotlib label, with dollar signs kept from starting a formula."""
     return str(text).replace("$", r"\$")
+
+
+def shared_legend(sheet: matplotlib.figure.Figure, place: Any = "outside upper center") -> None:
+    """One row of keys for all panels, with each label once."""
+    pairs = (pair for axes in sheet.axes for pair in zip(*axes.get_legend_handles_labels(), strict=True))
+    keys = {label: handle for handle, label in pairs}
+    sheet.legend(list(keys.values()), list(keys), loc=place, ncols=len(keys), columnspacing=1.2)
 
 
 def render(figure: Figure) -> dict[str, bytes]:

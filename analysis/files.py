@@ -1,6 +1,7 @@
 """The bytes of stored files: strict JSON, spreadsheet-safe CSV, versioned arrays, and atomic writes."""
 
 import dataclasses
+import hashlib
 import io
 import json
 import math
@@ -32,6 +33,12 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def digest(path: Path) -> str:
+    """A file's SHA-256."""
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def plain(value: Any) -> Any:
@@ -68,15 +75,24 @@ def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
     return buffer.getvalue()
 
 
+def read_arrays(path: Path, remedy: str, most_bytes: float = math.inf) -> dict[str, NDArray[Any]]:
+    """The arrays of any .npz file, which is refused if it unpacks to over `most_bytes`."""
+    try:
+        with Path(path).open("rb") as file:
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            if size <= most_bytes:
+                return {name: np.asarray(array) for name, array in np.lib.npyio.NpzFile(file).items()}
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}. {remedy}") from error
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged or of another kind ({error}). {remedy}") from error
+    raise InputError(f"{path} unpacks to {size:,} bytes, but the limit is {most_bytes:,}. Split it.")
+
+
 def read_npz(path: Path, remedy: str | None = None) -> dict[str, NDArray[Any]]:
     """`remedy` is the advice for an unusable file that is the user's own, and cannot be computed again."""
-    try:
-        with np.load(path) as stored:
-            arrays = dict(stored)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        advice = remedy or "Delete it, and it will be computed again."
-        raise InputError(f"{path} is damaged ({error}). {advice}") from error
-    _check_format(path, arrays.pop("format", None), remedy)
+    arrays = read_arrays(path, remedy or "Delete it, and it will be computed again.")
+    _check_format(path, plain(arrays.pop("format", None)), remedy)
     return arrays
 
 

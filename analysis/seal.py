@@ -44,7 +44,7 @@ def _hashes(runs: Mapping[str, Any], protocol: Mapping[str, Any], sources: Mappi
 
 
 def _source_hashes(sources: Mapping[str, Path]) -> dict[str, str]:
-    return {name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in sources.items()}
+    return {name: files.digest(path) for name, path in sources.items()}
 
 
 def _changed(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 from numpy.typing import ArrayLike
 
-from analysis import PALETTE
+from analysis import PALETTE, shared_legend
 from protocols.boolean_automaton import ablation, hebbian, offsets, saturation
 from protocols.boolean_automaton.construction import STAGES
 from protocols.boolean_automaton.outcome import Outcome
@@ -40,14 +40,6 @@ def _logarithmic(axes: Axes) -> None:
     axes.yaxis.set_minor_formatter(LogFormatter())
 
 
-def _legend(figure: Figure) -> None:
-    entries: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries.update(zip(labels, handles, strict=True))
-    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=len(entries))
-
-
 def training(outcome: Outcome, figure: Figure) -> None:
     axes = figure.subplots()
     epochs = next(iter(outcome.arms.values()))["training_curve"].shape[1]
@@ -55,7 +47,7 @@ def training(outcome: Outcome, figure: Figure) -> None:
     _unigram(axes, outcome.unigram["bpc"])
     axes.set(xlabel="Epoch", ylabel="Running loss (bits per character)")
     _logarithmic(axes)
-    _legend(figure)
+    shared_legend(figure)
 
 
 def boolean(outcome: Outcome, figure: Figure) -> None:
@@ -70,7 +62,7 @@ def boolean(outcome: Outcome, figure: Figure) -> None:
         flips.ecdf(arm["unit_flips"].ravel(), color=colour)
     leverage.set(xlabel="Toggled bit (31 is the sign)", ylabel="Output KL (bits)", yscale="log")
     flips.set(xlabel="Sign changes", ylabel="Cumulative share of units")
-    _legend(figure)
+    shared_legend(figure)
 
 
 def removal(outcome: Outcome, figure: Figure) -> None:
@@ -82,7 +74,7 @@ def removal(outcome: Outcome, figure: Figure) -> None:
         _unigram(axes, outcome.unigram["bpc"])
     top.set(xlabel="Units kept in the readout", ylabel=_BPC, ylim=(0, None))
     pruned.set(xlabel="Share of Wh kept")
-    _legend(figure)
+    shared_legend(figure)
 
 
 def depth(outcome: Outcome, figure: Figure) -> None:
@@ -96,7 +88,7 @@ def depth(outcome: Outcome, figure: Figure) -> None:
     flips.set(xlabel="Offset of the replaced byte", ylabel="Signs changed", ylim=(0, None))
     output.set(xlabel="Offset of the replaced byte", ylabel="Output KL (bits)", ylim=(0, None))
     dominant.set(xlabel="Dominant offset", ylabel="Cumulative share of units")
-    _legend(figure)
+    shared_legend(figure)
 
 
 def blends(outcome: Outcome, figure: Figure) -> None:
@@ -107,7 +99,7 @@ def blends(outcome: Outcome, figure: Figure) -> None:
         axes.set(title=name.replace("w", "W"), xlabel="Trained share")
     panels[0].set(ylabel=_BPC)
     _logarithmic(panels[0])
-    _legend(figure)
+    shared_legend(figure)
 
 
 def contest(outcome: Outcome, figure: Figure) -> None:
@@ -124,7 +116,7 @@ def contest(outcome: Outcome, figure: Figure) -> None:
                 axes.barh(label, arm[key].mean(), color=colour)
                 axes.plot(arm[key], [label] * len(arm[key]), "k.")
     inside.invert_yaxis()
-    _legend(figure)
+    shared_legend(figure)
 
 
 def tables(outcome: Outcome, figure: Figure) -> None:
@@ -141,4 +133,4 @@ def tables(outcome: Outcome, figure: Figure) -> None:
     skip_grams.set(title="Skip-gram tables", xlabel="Offsets used", ylabel=_BPC)
     factors.locator_params(axis="x", nbins=5)
     factors.set(title="Factor map", xlabel="R² (cut off at −1)", ylabel="Cumulative share of units")
-    _legend(figure)
+    shared_legend(figure)

@@ -108,6 +108,8 @@ class Network:
 
     def bpc(self, text: Text) -> float:
         """Bits per character over the predictions of `text[1:]`."""
+        if len(text) < 2:
+            raise InputError(f"A score needs a text of at least two bytes, but got {len(text)}.")
         return self.run(text).bpc()
 
 

@@ -4,7 +4,7 @@ import hashlib
 from functools import partial
 from typing import Any
 
-from analysis import Findings
+from analysis import Findings, files
 from protocols.boolean_automaton import construction, gates, patterns, report, work
 from protocols.boolean_automaton.checkpoints import checkpoint_bytes, read_checkpoint
 from protocols.boolean_automaton.justification import justify
@@ -70,13 +70,12 @@ def _origin(settings: Settings) -> str:
 
 def run(settings: Settings, runner: Runner) -> Findings:
     text = read_text(settings.text, settings.length)
-    runner.folder.pin("text_sha256", hashlib.sha256(text.tobytes()).hexdigest())
+    runner.folder.pin("text", hashlib.sha256(text.tobytes()).hexdigest())
     if settings.checkpoint is None:
         networks, records = _train(settings, runner, text)
     else:
         given = read_checkpoint(settings.checkpoint)
-        weights = b"".join(array.tobytes() for array in given.arrays().values())
-        runner.folder.pin("weights_sha256", hashlib.sha256(weights).hexdigest())
+        runner.folder.pin("checkpoint", files.digest(settings.checkpoint))
         networks, records = {"checkpoint": given}, {"checkpoint": {"condition": "checkpoint", "seed": 0}}
     records = _analyse(settings, runner, text, networks, records)
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis import PALETTE
+from analysis import PALETTE, shared_legend
 from protocols.operator_library import published
 from protocols.operator_library.arms import Arm
 from protocols.operator_library.gates import ACCURACY_FLOOR
@@ -43,11 +43,6 @@ def _seed_points(
     axes.set_xticks(range(len(groups)), [textwrap.fill(label, 14) for label in groups.values()])
 
 
-def _legend(sheet: Figure, *panels: Axes) -> None:
-    keys = {label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    sheet.legend(keys.values(), keys, loc="outside upper center", ncols=len(keys), columnspacing=1.2)
-
-
 def accuracy(outcomes: Outcomes, groups: Mapping[str, str], sheet: Figure) -> None:
     axes = sheet.subplots()
     reported = {name: {"learned": value} for name, value in published.EXACT_ACCURACY.items()}
@@ -57,7 +52,7 @@ def accuracy(outcomes: Outcomes, groups: Mapping[str, str], sheet: Figure) -> No
     axes.axhline(ACCURACY_FLOOR, color=_GREY, linestyle="--", lw=0.8, label="GATE-R floor")
     axes.axhline(1 / outcomes.main.compounds, color=_GREY, linestyle=":", lw=0.8, label="Chance")
     axes.set(ylabel="Exact accuracy", ylim=(0, 1.03))
-    _legend(sheet, axes)
+    shared_legend(sheet)
 
 
 def window(outcomes: Outcomes, sheet: Figure) -> None:
@@ -67,7 +62,7 @@ def window(outcomes: Outcomes, sheet: Figure) -> None:
     _seed_points(axes, outcomes, groups, series, published.WINDOW)
     axes.axhline(1 / 16, color=_GREY, linestyle=":", lw=0.8, label="Chance")
     axes.set(ylabel="Accuracy on 16 rules", ylim=(0, None))
-    _legend(sheet, axes)
+    shared_legend(sheet)
 
 
 def forgetting(outcomes: Outcomes, sheet: Figure) -> None:
@@ -79,7 +74,7 @@ def forgetting(outcomes: Outcomes, sheet: Figure) -> None:
     _seed_points(used, outcomes, groups, {"active_generators": library})
     lost.set(xlabel="Overlap of a rule with its forerunner", ylabel="Skill forgotten")
     used.set(xlabel="Overlap", ylabel="Generators in use, of 8", ylim=(0, 8.4))
-    _legend(sheet, lost)
+    shared_legend(sheet)
 
 
 def _along(axis: str, arms: Sequence[Arm]) -> dict[str, str]:
@@ -97,4 +92,4 @@ def scale(outcomes: Outcomes, sheet: Figure) -> None:
         bottom.set(xlabel=axis.title(), yscale="log")
     panels[0, 0].set(ylabel="Exact accuracy", ylim=(-0.03, 1.03))
     panels[1, 0].set_ylabel("Processor seconds")
-    _legend(sheet, *panels[:, 0])
+    shared_legend(sheet)

@@ -1,7 +1,5 @@
 """Unlabelled trajectories: checked once, and grouped by shape."""
 
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis import InputError
+from analysis import InputError, files
 from protocols.operator_library.limits import MAX_DIMENSIONS, MAX_VALUES
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -22,22 +20,6 @@ _AXES = ("episodes", "frames", "entities", "dimensions")
 
 def unit(rows: Floats) -> Floats:
     return rows / np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
-
-
-def read_arrays(path: Path | str) -> dict[str, NDArray[Any]]:
-    """Every array of a user's .npz file."""
-    try:
-        with Path(path).open("rb") as file:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > 8 * MAX_VALUES:
-                raise ValueError(f"it unpacks to more than the limit of {8 * MAX_VALUES // 2**30} GiB")
-            arrays = dict(np.lib.npyio.NpzFile(file))
-        if not arrays:
-            raise ValueError("it holds no arrays")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {path} ({error}). It must be numeric arrays saved by numpy.savez.") from error
-    return arrays
 
 
 @dataclass(frozen=True)
@@ -59,6 +41,8 @@ class Episodes:
         """From one array (episodes, frames, entities, dimensions), or a list of (frames, entities, dimensions)."""
         if isinstance(trajectories, Episodes):
             return trajectories
+        if isinstance(trajectories, str | Path):
+            raise InputError(f"The trajectories are the name {str(trajectories)!r}. Open a file with Episodes.read.")
         if isinstance(trajectories, Sequence):
             return cls.from_named({f"trajectories[{i}]": one for i, one in enumerate(trajectories)}, _AXES[1:])
         return cls.from_named({"trajectories": trajectories})
@@ -81,7 +65,9 @@ class Episodes:
     @classmethod
     def read(cls, path: Path | str) -> Self:
         """The arrays of an .npz file whose names start with "trajectories", or all of them if none does."""
-        arrays = read_arrays(path)
+        arrays = files.read_arrays(Path(path), "Give numeric arrays saved by numpy.savez.", 8 * MAX_VALUES)
+        if not arrays:
+            raise InputError(f"{path} holds no arrays. Save the trajectories with numpy.savez.")
         names = [name for name in arrays if name.startswith("trajectories")] or list(arrays)
         return cls.from_named({f"{name!r} in {path}": arrays[name] for name in names})
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis import InputError, files
 from numba_kernels.operator_library.replay import replay_errors
-from protocols.operator_library.episodes import Episodes, Floats, Indices, Stack, Trajectories, read_arrays, unit
+from protocols.operator_library.episodes import Episodes, Floats, Indices, Stack, Trajectories, unit
 from protocols.operator_library.limits import MAX_GAIN, MAX_VALUES, count_compounds, require_count
 from protocols.operator_library.world import COUPLING, GAIN, compounds
 
@@ -78,7 +78,8 @@ class Library:
     encoders: Floats | None = None
 
     def __post_init__(self) -> None:
-        shape = np.shape(self.matrices)
+        object.__setattr__(self, "matrices", np.asarray(self.matrices))
+        shape = self.matrices.shape
         if len(shape) != 4 or shape[1:3] != (2, shape[3]) or 0 in shape:
             raise InputError(f"matrices has shape {shape}, but needs (slots, 2, dimensions, dimensions).")
         if self.encoders is not None and (self.encoders.shape[2:] != shape[3:] or self.encoders.size == 0):
@@ -131,11 +132,9 @@ class Library:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        arrays = read_arrays(path)
-        if not {"format", "matrices", "gain", "coupling"} <= set(arrays):
+        arrays = files.read_npz(Path(path), "Give the library.npz of an earlier fit.")
+        if not {"matrices", "gain", "coupling"} <= set(arrays):
             raise InputError(f"{path} is not a saved library: its arrays are {list(arrays)}.")
-        if not np.array_equal(arrays["format"], files.FORMAT):
-            raise InputError(f"{path} has format {arrays['format']}, but this clln-lab reads format {files.FORMAT}.")
         try:
             return cls.from_arrays(arrays)
         except (TypeError, ValueError) as error:

@@ -1,8 +1,6 @@
 """Fit a library to a user's trajectories, and decompose new ones."""
 
-import hashlib
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,11 +25,6 @@ def _fit(episodes: Episodes, settings: Settings, start: int) -> dict[str, Any]:
 def _decompose(library: Library, episodes: Episodes, settings: Settings) -> dict[str, Any]:
     options = {"depth": settings.depth, "free_replay": settings.free_replay, "threads": settings.workers}
     return vars(library.decompose(episodes, **options))  # type: ignore[arg-type]
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _summary(found: Decomposition, library: Library) -> dict[str, Any]:
@@ -66,7 +59,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
         check_decomposable(new, training.dimensions, settings.primitives, settings.depth)
     for name in ("data", "library", "decompose"):
         if (path := getattr(settings, name)) is not None:
-            runner.folder.pin(name, _digest(Path(path)))
+            runner.folder.pin(name, files.digest(path))
 
     results, runs, sections = {}, [], []
     if training is not None:

@@ -1,10 +1,10 @@
 """The options of the operator-library study."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from analysis import InputError
 from protocols.operator_library import limits
@@ -24,17 +24,15 @@ class Settings(StudySettings):
     With --data, --library or --decompose, do the same on your own trajectories instead.
     """
 
-    QUICK = MappingProxyType(
-        {
-            "seeds": 3,
-            "updates": 200,
-            "overlaps": (0.0, 0.7),
-            "scale_primitives": (6,),
-            "scale_entities": (10,),
-            "scale_dimensions": (8,),
-            "scale_depths": (3,),
-        }
-    )
+    QUICK: ClassVar[Mapping[str, Any]] = {
+        "seeds": 3,
+        "updates": 200,
+        "overlaps": (0.0, 0.7),
+        "scale_primitives": (6,),
+        "scale_entities": (10,),
+        "scale_dimensions": (8,),
+        "scale_depths": (3,),
+    }
 
     seeds: int = 8
     """Worlds for each arm. With --data: fits from different starts, of which the closest is kept."""

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis import PALETTE, Interval
+from analysis import PALETTE, Interval, shared_legend
 from protocols.plugin_transfer.endpoints import Comparison, title
 from protocols.plugin_transfer.training import CONDITIONS
 
@@ -22,7 +22,7 @@ def _panels(figure: Figure, backbones: Sequence[str], across: str, up: str) -> I
         axes.set(title=title(backbone), xlabel=across)
         yield axes, backbone
     panels[0].set_ylabel(up)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(CONDITIONS))
+    shared_legend(figure, "outside lower center")
 
 
 def _draw_intervals(axes: Axes, own: Sequence[Comparison], series: Sequence[dict[str, Interval]], line: str) -> None:

@@ -86,6 +86,7 @@ def test_bad_arrays_are_refused_by_name(tmp_path, arrays, message):
     [
         (lambda: fit_library([GOOD[0], spoiled(1, np.nan)[1]]), r"trajectories\[1\] holds nan"),
         (lambda: fit_library(GOOD, primitives=7), "7 primitives need at least as many episodes"),
+        (lambda: fit_library("runs.npz"), "Episodes.read"),
         (lambda: fit_library(GOOD, latent=11), "latent is 11"),
         (lambda: fit_library(GOOD, heads=2), "no encoder"),
         (lambda: fit_library(GOOD, gain=np.nan), "gain is nan"),
@@ -109,7 +110,8 @@ def test_bad_arguments_are_refused_by_name(call, message):
         ("--data good.npz --decompose narrow.npz", "have 4 dimensions"),
         ("--data good.npz --dimensions 10", "--dimensions describes the simulated study"),
         ("--decompose good.npz", "Give either --data"),
-        ("--library good.npz --decompose good.npz", "not a saved library"),
+        ("--library good.npz --decompose good.npz", "Give the library.npz"),
+        ("--library other.npz --decompose good.npz", "not a saved library"),
         ("--library later.npz --decompose good.npz", "has format 2"),
         ("--latent 4", "--latent applies only to your own trajectories"),
         ("--primitives 100", "the limit is"),
@@ -120,6 +122,7 @@ def test_bad_commands_exit_with_status_2_and_claim_no_folder(tmp_path, monkeypat
     np.save("plain.npy", GOOD)
     np.savez("good.npz", GOOD)
     np.savez("narrow.npz", GOOD[..., :4])
+    np.savez("other.npz", format=1, weights=GOOD)
     np.savez("later.npz", format=2, **Library(WORLD.matrices).arrays())
     with pytest.raises(SystemExit, match="2"):
         command(*arguments.split(), "--out", "out")
