@@ -30,7 +30,12 @@ def add_rows(values: Matrix, total: Matrix) -> None:
 
 @subroutine
 def apply_tanh(values: Matrix, out: Matrix) -> None:
-    for index in range(vector_count(out)):
+    count = vector_count(out)
+    # Four at a time, since one tanh is a long chain of dependent steps.
+    for index in range(0, count & ~3, 4):
+        source, target = vectors(values) + index, vectors(out) + index
+        target[0], target[1], target[2], target[3] = tanh(source[0]), tanh(source[1]), tanh(source[2]), tanh(source[3])
+    for index in range(count & ~3, count):
         vectors(out)[index] = tanh(vectors(values)[index])
 
 

@@ -48,6 +48,17 @@ def test_free_replay_matches_the_reference(shape, depth):
     np.testing.assert_allclose(library.decompose(states, depth=depth, free_replay=True).errors, expected, rtol=2e-3)
 
 
+@given(sizes, st.integers(2, 4))
+def test_one_step_replay_matches_the_reference(shape, depth):
+    states, library = random_states(*shape)[:, :4], random_library(4, shape[-1])
+    matrices, rules = library.matrices.astype(float), compounds(4, depth)
+    steps = [
+        reference.replay_errors(matrices, library.gain, states[:, frame : frame + 2], rules)
+        for frame in range(states.shape[1] - 1)
+    ]
+    np.testing.assert_allclose(library.decompose(states, depth=depth).errors, np.mean(steps, axis=0), rtol=2e-3)
+
+
 @pytest.mark.parametrize("head_count", [0, 2])
 def test_gradients_match_finite_differences(head_count):
     observed = 7 if head_count else 5
