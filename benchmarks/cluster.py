@@ -1,6 +1,6 @@
 """The ladder on two Dask worker processes against two local threads, and with ten times its draws.
 
-It takes as long as a dozen frozen ladders. Give it sides for a small trial: `python -m benchmarks.cluster 4`.
+Give it sides for a small trial: `python -m benchmarks.cluster 4`.
 """
 
 import dataclasses
@@ -47,13 +47,17 @@ def measure(sides: tuple[int, ...] = Settings.sides) -> Iterator[Result]:
         for settings in (local, remote):
             seconds(settings, sides=(4,), epochs=20, draws=1)  # Compiles the kernels, and loads them on the workers.
 
+        # The smaller sides, where the cost of each unit outside its kernel weighs most.
+        small = dataclasses.replace(remote, sides=sides[:3])
+        usual, usual_peak = seconds(small), peak_worker_megabytes(cluster.address)
+        tenfold = seconds(small, draws=10 * small.draws)
+        memory = f"a worker's peak memory {usual_peak:.0f} MB, then {peak_worker_megabytes(cluster.address):.0f} MB"
+        yield Result(
+            f"Sides up to {small.sides[-1]}, 10× the draws; {memory}", tenfold, 10 * usual, "10 usual runs", target
+        )
+
         here, there = seconds(local), seconds(remote)
         yield Result(f"{name} on Dask, overhead {there / here - 1:+.1%}", there, here, "local threads", target)
-
-        usual_peak = peak_worker_megabytes(cluster.address)
-        tenfold = seconds(remote, draws=10 * remote.draws)
-        memory = f"a worker's peak memory {usual_peak:.0f} MB, then {peak_worker_megabytes(cluster.address):.0f} MB"
-        yield Result(f"{name} on Dask, 10× the draws; {memory}", tenfold, 10 * there, "10 usual runs", target)
 
 
 if __name__ == "__main__":

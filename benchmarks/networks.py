@@ -96,4 +96,4 @@ def large_grid_memory() -> float:
 
 if __name__ == "__main__":
     show(measure())
-    print(f"A side-256 grid trains in {large_grid_memory() / 1e9:.2f} GB; the target is under 2 GB.")
+    print(f"| Memory to train a side-256 grid | {large_grid_memory() / 1e9:.2f} GB | | | | under 2 GB |")

@@ -3,17 +3,44 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import matplotlib.figure
 import numpy as np
 import pandas as pd
 
+import circuits
 from analysis import PALETTE, Figure, Section, Table
 from protocols.ring_runs import Arm, Outcome, run_arms
 from protocols.runner import Runner
 
 CANDIDATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 """Seconds."""
+
+
+class RingSettings(Protocol):
+    @property
+    def exposure(self) -> float | None: ...
+    @property
+    def epochs(self) -> int: ...
+    @property
+    def batch(self) -> int: ...
+    @property
+    def seed(self) -> int: ...
+
+
+def clean_arm(settings: RingSettings, name: str, network: circuits.Network, **details: Any) -> Arm:
+    """The arm that a study's others on this network derive from. An exposure yet to be chosen is a placeholder."""
+    return Arm(
+        name=name,
+        network=network,
+        condition="clean",
+        exposure=settings.exposure or CANDIDATES[0],
+        epochs=settings.epochs,
+        batch=settings.batch,
+        seed=settings.seed,
+        **details,
+    )
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,11 @@ class Readings(NamedTuple):
     clamped: Vectors
     neutral_free: Vectors
     neutral_clamped: Vectors
+    exact_free: Vectors
+    """`free` without read noise."""
+    exact_clamped: Vectors
     distinct: bool
-    """False when both neutral states are `free` itself."""
+    """False when there is no read noise, and both neutral states are `free` itself."""
 
 
 @inline
@@ -81,11 +84,14 @@ def _read_tile(channel: Channel, ends: Indices, states: Readings, start: int, co
         first, second = ends[start + index, 0], ends[start + index, 1]
         errors = vectors(channel.errors) + 5 * (start + index)
         free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
-        neutral_free = neutral_clamped = free
+        neutral_free = neutral_clamped = exact_free = free
+        exact_clamped = clamped
         if states.distinct:
             neutral_free = states.neutral_free[first] - states.neutral_free[second]
             neutral_clamped = states.neutral_clamped[first] - states.neutral_clamped[second]
-        exact = (free - clamped) * (free + clamped) * channel.rate
+            exact_free = states.exact_free[first] - states.exact_free[second]
+            exact_clamped = states.exact_clamped[first] - states.exact_clamped[second]
+        exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * channel.rate
         measured = _measure(channel.rate, errors, free, clamped)
         unprompted = _measure(channel.rate, errors, neutral_free, neutral_clamped)
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted

@@ -119,6 +119,8 @@ def learn(solver: Solver, bench: Bench, correct: Any, live: Mask, window: int, s
             _read(channel, states, second, window, 1),
             _read(channel, states, free, window, 2) if sampled else free,
             _read(channel, states, neutral, window, 3) if sampled else neutral,
+            first,
+            second,
             centred or any_lane(mismatched | (vectors(channel.levels)[READ_NOISE] != 0.0)),
         )
         residuals, mispredictions = gather_moves(

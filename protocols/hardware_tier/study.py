@@ -8,7 +8,7 @@ from pathlib import Path
 import circuits
 import netlists
 from analysis import Findings
-from protocols.exposure import CANDIDATES, select_exposures, selection_section
+from protocols.exposure import clean_arm, select_exposures, selection_section
 from protocols.hardware_tier import audit, gates, report
 from protocols.hardware_tier.boards import Board, build_board
 from protocols.hardware_tier.settings import Settings
@@ -18,18 +18,6 @@ from protocols.runner import Runner
 
 # Small enough that an interruption loses seconds, and large enough to hide the start of two workers.
 _TASKS_PER_SPICE_UNIT = 5
-
-
-def _kernel_arm(settings: Settings, side: int, board: Board) -> Arm:
-    return Arm(
-        name=f"side{side}-kernel",
-        network=board.network,
-        condition="clean",
-        exposure=settings.exposure or CANDIDATES[0],
-        epochs=settings.epochs,
-        batch=settings.batch,
-        seed=settings.seed,
-    )
 
 
 def _on_ngspice(arm: Arm, own: netlists.OwnParts, timeout: float) -> Arm:
@@ -86,7 +74,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
         network = boards[min(boards)].network
         netlists.simulate(netlists.op_deck(network, network.element.initial_gate, [0, 0], own=own))
 
-    bases = {side: _kernel_arm(settings, side, board) for side, board in boards.items()}
+    bases = {side: clean_arm(settings, f"side{side}-kernel", board.network) for side, board in boards.items()}
     planned = [arm for side, base in bases.items() for arm in _arms(settings, side, boards[side], base).values()]
     check_size(planned, settings.workers)
     selections = {} if settings.exposure else select_exposures(runner, bases)

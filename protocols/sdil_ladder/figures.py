@@ -82,14 +82,20 @@ def _draw_learning_curves(ladder: Ladder, figure: matplotlib.figure.Figure) -> N
 
 
 def endpoint_figures(ladder: Ladder) -> list[Figure]:
-    errors = ("final_error", "curve_area", "reached_zero")
+    errors = ("curve_area", "reached_zero")
     speeds = ("epochs_to_zero", "epochs_to_stable_zero", "updates_to_zero")
     return [
         Figure(
-            "error_by_size",
-            "Error against size. Bars are 95% intervals over tasks.",
+            "final_error_by_size",
+            "Final error against size. Bars are 95% intervals over tasks.",
+            partial(_draw_endpoints, ladder, ["final_error"]),
+            (7, 2.7),
+        ),
+        Figure(
+            "progress_by_size",
+            "The area under the error curve, and the share of runs that ever reach zero error.",
             partial(_draw_endpoints, ladder, errors),
-            (7, 6.4),
+            (7, 4.5),
         ),
         Figure(
             "time_to_zero_by_size",

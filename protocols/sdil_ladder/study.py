@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import circuits
 from analysis import Findings
-from protocols.exposure import CANDIDATES, select_exposures, selection_section
+from protocols.exposure import CANDIDATES, clean_arm, select_exposures, selection_section
 from protocols.ring_runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 from protocols.sdil_ladder import gates, report
@@ -17,17 +17,10 @@ from protocols.sdil_ladder.settings import Settings
 _TIER = "kernel"
 
 
-def _clean_arm(settings: Settings, side: int, initial: InitialGates) -> Arm:
-    return Arm(
-        name=f"side{side}-clean",
-        network=circuits.periodic_grid(side),
-        condition="clean",
-        exposure=settings.exposure or CANDIDATES[0],
-        epochs=settings.epochs,
-        batch=settings.batch,
-        seed=settings.seed,
-        patterns=initial.patterns,
-        columns={"side": side, "parts": "ideal"},
+def _base_arm(settings: Settings, side: int, initial: InitialGates) -> Arm:
+    columns = {"side": side, "parts": "ideal"}
+    return clean_arm(
+        settings, f"side{side}-clean", circuits.periodic_grid(side), patterns=initial.patterns, columns=columns
     )
 
 
@@ -56,7 +49,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     initial = find_initial_gates(settings)
     if settings.recordings:
         runner.folder.pin("initial_gates", initial.patterns)
-    clean = {side: _clean_arm(settings, side, initial) for side in sorted(settings.sides)}
+    clean = {side: _base_arm(settings, side, initial) for side in sorted(settings.sides)}
     check_size(list(_arms(settings, clean).values()), settings.workers)
     selections = {} if settings.exposure else select_exposures(runner, clean)
     # The chosen trial is the clean arm: its stored units are found again by name.

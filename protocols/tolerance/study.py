@@ -5,7 +5,7 @@ import pandas as pd
 import circuits
 import netlists
 from analysis import Bootstrap, Findings, InputError
-from protocols.exposure import CANDIDATES, select_exposures, selection_section
+from protocols.exposure import clean_arm, select_exposures, selection_section
 from protocols.ring_runs import TASKS, Arm, run_arms
 from protocols.runner import Runner
 from protocols.tolerance import report, summary
@@ -16,23 +16,15 @@ from protocols.tolerance.sweep import run_sweeps
 from protocols.tolerance.tolerances import Tolerances
 
 
-def _clean_arm(settings: Settings, side: int) -> Arm:
-    return Arm(
-        name=f"side{side}-clean",
-        network=circuits.periodic_grid(side),
-        condition="clean",
-        exposure=settings.exposure or CANDIDATES[0],
-        epochs=settings.epochs,
-        batch=settings.batch,
-        seed=settings.seed,
-        columns={"side": side, "others": "ideal", "error": "none", "level": 0.0},
-    )
+def _base_arm(settings: Settings, side: int) -> Arm:
+    columns = {"side": side, "others": "ideal", "error": "none", "level": 0.0}
+    return clean_arm(settings, f"side{side}-clean", circuits.periodic_grid(side), columns=columns)
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
     if settings.confirm:
         runner.folder.pin("ngspice", netlists.ngspice_version())
-    arms = {side: _clean_arm(settings, side) for side in sorted(settings.sides)}
+    arms = {side: _base_arm(settings, side) for side in sorted(settings.sides)}
     if settings.exposure:
         selections, clean = {}, dict(zip(arms, run_arms(runner, "Clean runs", list(arms.values())), strict=True))
     else:

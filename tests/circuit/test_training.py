@@ -59,6 +59,17 @@ def test_sdil_doubles_the_variance_of_read_noise():
     assert sdil / raw == pytest.approx(2, rel=0.1)
 
 
+def test_the_update_residual_counts_read_noise():
+    gates, noise = np.linspace(2, 3, 32), 1e-4
+    drops = circuits.solve(GRID, gates, solved_task().inputs) @ reference.incidence(GRID).T
+    training = train(
+        GRID, solved_task(), gates=gates, parts=circuits.Parts(read_noise=noise), exposure=1e-7, epochs=500
+    )
+    # Each of the two squares errs by 2·drop·(the difference of two nodes' noise).
+    expected = 4 * GRID.element.learning_rate * noise * np.sqrt(np.mean(drops**2))
+    assert training.endpoints()["update_residual"] == pytest.approx(expected, rel=0.03)
+
+
 def test_conditions_and_parts_share_gates_and_draws_but_tasks_and_sides_do_not():
     raw = train(GRID, TASKS[:2], parts=BOARD_PARTS, draws=2, condition="raw", exposure=1, epochs=0)
     sdil = train(GRID, TASKS[:2], parts=circuits.TRIMMED_PARTS, draws=2, condition="sdil", exposure=1, epochs=0)

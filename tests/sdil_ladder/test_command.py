@@ -42,7 +42,7 @@ def test_the_results_folder(finished):
     reported = summary["results"]["endpoints"]["trimmed"]["raw"]["final_error"]["8"]
     assert reported["low"] < reported["estimate"] == pytest.approx(raw.final_error.mean())
     figures = list((finished / "figures").glob("*.pdf"))
-    assert (finished / "report.html").read_text().count("data:image/png") == len(figures) == 6
+    assert (finished / "report.html").read_text().count("data:image/png") == len(figures) == 7
 
 
 def test_a_killed_run_resumes_to_the_same_numbers(finished, tmp_path):
