@@ -108,8 +108,6 @@ class Network:
 
     def bpc(self, text: Text) -> float:
         """Bits per character over the predictions of `text[1:]`."""
-        if len(text) < 2:
-            raise InputError(f"A score needs a text of at least two bytes, but got {len(text)}.")
         return self.run(text).bpc()
 
 
@@ -128,4 +126,6 @@ class Trace:
 
     def bpc(self, **readout: Any) -> float:
         """Bits per character, with `wy` or `by` replaced if given."""
+        if len(self.text) < 2:
+            raise InputError(f"A score needs a text of at least two bytes, but got {len(self.text)}.")
         return float(self.network.replace(**readout).losses(self.states, self.text[1:]).mean())

@@ -26,6 +26,8 @@ def read_start(path: Path, count: int) -> bytes:
 
 def read_text(path: Path | None = None, length: int = 1024) -> Text:
     """The first `length` bytes of a file, or of the bundled sample."""
+    if length < 2:
+        raise InputError(f"length is {length}, but a text needs at least two bytes.")
     content = read_start(path or SAMPLE, length)
     name = path or "The bundled sample"
     if not content:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal, get_args
 
 import numpy as np
@@ -34,8 +35,9 @@ class Recipe:
     rate: float = 0.01
 
     def __post_init__(self) -> None:
-        if self.optimiser not in get_args(Optimiser) or self.epochs < 1 or not 0 < self.rate <= 1:
-            raise InputError(f"{self} needs 'sgd' or 'adam', at least one epoch, and a rate above 0 and at most 1.")
+        has_epochs = isinstance(self.epochs, Integral) and self.epochs >= 1
+        if self.optimiser not in get_args(Optimiser) or not has_epochs or not 0 < self.rate <= 1:
+            raise InputError(f"{self} needs 'sgd' or 'adam', one or more whole epochs, and a rate in (0, 1].")
 
     def rates(self) -> Floats:
         cosine = (1 + np.cos(np.pi * np.arange(1, self.epochs + 1) / self.epochs)) / 2

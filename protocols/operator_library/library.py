@@ -16,6 +16,8 @@ from protocols.operator_library.world import COUPLING, GAIN, compounds
 
 # Multiply-adds in one call of the kernel: a few hundredths of a second, so that threads share work and Ctrl-C is heard.
 _CHUNK_WORK = 2**29
+# Far above any trained weight, and low enough that no float32 sum in the kernels overflows.
+_LARGEST_VALUE = 1e9
 
 
 def transposed(matrices: Floats) -> Floats:
@@ -78,7 +80,13 @@ class Library:
     encoders: Floats | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "matrices", np.asarray(self.matrices))
+        for name, values in self.arrays().items():
+            if values.dtype.kind not in "fiu":
+                raise InputError(f"{name} holds {values.dtype} values, but needs real numbers.")
+            if not (np.abs(values) <= _LARGEST_VALUE).all():
+                raise InputError(f"{name} holds NaN or infinity, or a value beyond ±{_LARGEST_VALUE:g}.")
+            if name in ("matrices", "encoders"):
+                object.__setattr__(self, name, values)
         shape = self.matrices.shape
         if len(shape) != 4 or shape[1:3] != (2, shape[3]) or 0 in shape:
             raise InputError(f"matrices has shape {shape}, but needs (slots, 2, dimensions, dimensions).")
@@ -86,9 +94,6 @@ class Library:
             raise InputError(f"encoders has shape {self.encoders.shape}, but needs (heads, observed, {shape[3]}).")
         if not 0 < self.gain <= MAX_GAIN:
             raise InputError(f"gain is {self.gain}, but must be above 0 and at most {MAX_GAIN}.")
-        for name, values in vars(self).items():
-            if values is not None and not np.isfinite(values).all():
-                raise InputError(f"{name} holds NaN or infinity. Every value must be finite.")
 
     def decompose(
         self, trajectories: Trajectories, *, depth: int = 2, free_replay: bool = False, threads: int = 1

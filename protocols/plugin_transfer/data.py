@@ -77,6 +77,4 @@ def load_table(path: Path, label: str) -> DataSet:
             f"of the rows, but needs {_FEWEST_ROWS}: one each to train, tune and test. "
             "Add rows or delete that class, and check that --label names classes rather than measurements."
         )
-    if len(counts) == 1:
-        raise InputError(f"{path}: every row has the same {table.label_name!r}. Learning needs at least two classes.")
     return DataSet(Path(path).name, table.features, table.labels.astype(np.int64), table.notes)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analysis import InputError, files
-from protocols.boolean_automaton import Settings, checkpoint_bytes, read_checkpoint, read_text
+from protocols.boolean_automaton import Network, Recipe, Settings, checkpoint_bytes, read_checkpoint, read_text
 
 
 def published_layout(network):
@@ -67,3 +67,16 @@ def test_unusable_checkpoints_are_refused(tmp_path, network, encode, message):
 def test_settings_out_of_range_are_refused(change):
     with pytest.raises(InputError, match=f"--{next(iter(change)).replace('_', '-')} is"):
         Settings(**change)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Network.initial(np.random.default_rng(0)).bpc(b"a"), "at least two bytes"),
+        (lambda: read_text(length=-1), "length is -1"),
+        (lambda: Recipe(epochs=2.5), "whole epochs"),
+    ],
+)
+def test_unusable_sizes_are_refused(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
