@@ -21,6 +21,7 @@ MAX_CATEGORIES = 20
 """The most values that a text feature may take, and that a label of whole numbers takes before it is a quantity."""
 
 _ROW_NAMES = ("", "#", "id", "index", "row", "unnamed: 0")
+_IDENTIFIER = r"(?i:(.*[\W_])?(id|no|nr|idx|index)\.?|(sample|row|record|case)([\W_]?(id|number|#))?)|.*[a-z](ID|Id)"
 _FORMATTED_NUMBER = r"[-+−($€£\s]*\d[\d\s.,'’]*[%$€£)]?"
 
 
@@ -56,7 +57,7 @@ def read_dataset(path: str | Path, label: str, *, features: Sequence[str] = (), 
     labels, classes = _labels(table, label, kind, notes)
     columns: dict[str, NDArray[Any]] = {}
     for name in names:
-        if not features and name.casefold() in _ROW_NAMES:
+        if not features and _names_rows(table, name):
             notes.append(f"Column {name!r} names the rows, and is left out.")
         else:
             columns |= _feature(table, name, notes)
@@ -69,6 +70,18 @@ def read_dataset(path: str | Path, label: str, *, features: Sequence[str] = (), 
         )
     matrix = np.array([*varying.values()], float).T
     return Dataset(matrix, labels, classes, tuple(varying), label, table.cells.index.to_numpy(), tuple(notes))
+
+
+def _names_rows(table: Table, name: str) -> bool:
+    """In a table sorted by its label, a serial number would give the test rows' labels away."""
+    if name.casefold() in _ROW_NAMES:
+        return True
+    cells = table.cells[name]
+    if not re.fullmatch(_IDENTIFIER, name) or not cells.is_unique:
+        return False
+    # "Body mass index" and "NO" are measurements, which do not count up in ones.
+    numbers = pd.to_numeric(cells, errors="coerce")
+    return name.casefold().endswith("id") or not _is_numeric(table, name) or bool(numbers.diff().median() == 1)
 
 
 def _is_numeric(table: Table, name: str) -> bool:
@@ -84,11 +97,12 @@ def _labels(table: Table, name: str, kind: Kind, notes: list[str]) -> tuple[NDAr
         raise InputError(
             f"{table.path}: every row has the {name!r} {classes[0]!r}. Learning needs at least two values."
         )
-    numeric = table.share_of_numbers(name) == 1 or (len(classes) > MAX_CATEGORIES and _is_numeric(table, name))
+    most_codes = min(MAX_CATEGORIES, len(labels) / 2)
+    numeric = table.share_of_numbers(name) == 1 or (len(classes) > max(most_codes, 3) and _is_numeric(table, name))
     if kind == "regression" or (kind == "auto" and numeric):
         values = table.numbers(name)
         count = len(np.unique(values))
-        codes = count == 2 or (count <= min(MAX_CATEGORIES, len(values) / 2) and (values == values.round()).all())
+        codes = count == 2 or (count <= most_codes and (values == values.round()).all())
         if kind == "regression" or not codes:
             return values, ()
     if table.share_of_numbers(name) == 1:

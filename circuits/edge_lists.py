@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from circuits.network import Difference, Network
 from circuits.tables import Table, read_table, tidy
 
 _END_NAMES = (("source", "target"), ("from", "to"), ("first", "second"))
+_EDGE_NUMBER = r"(?i)(edge|link)?[\W_]?(id|index|no\.?|number|#)?"
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
 
 
@@ -27,15 +28,21 @@ def read_network(
     constants: Mapping[Any, float] | Sequence[float] = (),
     element: Element = RESISTOR,
     seed: int = 0,
+    note: Callable[[str], object] | None = None,
 ) -> Network:
     """Edges take the order of the rows, and nodes the order in which they first appear. Labels are text.
 
     The ends are the first two columns, unless a header names them source and target, from and to, or first and
-    second. A column headed `fixed` marks edges that do not learn; others are ignored. Terminals are named by their
-    labels, or counted, and then drawn at random.
+    second, or the first numbers the edges. A column headed `fixed` marks edges that do not learn; others are ignored,
+    and `note` is told so. Terminals are named by their labels, or counted, and then drawn at random.
     """
     table = _edge_table(Path(path))
-    columns = next((pair for pair in _END_NAMES if all(name in table for name in pair)), table.columns[:2])
+    columns = _end_columns(table)
+    if note and (unused := [name for name in table.columns if name not in columns and name.casefold() != "fixed"]):
+        note(
+            f"{path}: edges join columns {columns[0]!r} and {columns[1]!r}. Not used: {', '.join(map(repr, unused))}. "
+            "Weights do not set the initial gates."
+        )
     codes, spellings = pd.factorize(np.column_stack([table.text(name) for name in columns]).ravel())
     merged, labels = pd.factorize(np.array([_label(each) for each in spellings], object))
     edges = merged[codes].reshape(-1, 2)
@@ -61,6 +68,14 @@ def read_network(
         fixed=_fixed_edges(table),
         **pick_terminals(len(labels), nodes(sources), nodes(outputs), held, seed),
     )
+
+
+def _end_columns(table: Table) -> list[str]:
+    for pair in _END_NAMES:
+        if all(name in table for name in pair):
+            return [table.column(name) for name in pair]
+    is_numbered = len(table.columns) > 2 and re.fullmatch(_EDGE_NUMBER, table.columns[0])
+    return table.columns[1:3] if is_numbered else table.columns[:2]
 
 
 def _label(cell: str) -> str:

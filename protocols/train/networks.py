@@ -1,6 +1,7 @@
 """The network for a table: layered by default, or the user's own graph."""
 
 import dataclasses
+from collections.abc import Callable
 
 import circuits
 from analysis import InputError
@@ -19,7 +20,7 @@ def input_range(settings: Settings, data: Dataset) -> tuple[float, float]:
     return (-FULL_SCALE / 2, FULL_SCALE / 2) if straddles else (0.0, FULL_SCALE)
 
 
-def choose_network(settings: Settings, data: Dataset) -> Network:
+def choose_network(settings: Settings, data: Dataset, note: Callable[[str], object]) -> Network:
     element = circuits.TRANSISTOR if settings.element == "transistor" else circuits.RESISTOR
     features, names, rails = len(data.feature_names), output_names(data), input_range(settings, data)
     if settings.edges is None:
@@ -47,6 +48,7 @@ def choose_network(settings: Settings, data: Dataset) -> Network:
         constants=_constants(settings.constants) if settings.constants or settings.sources else rails,
         element=element,
         seed=settings.seed,
+        note=note,
     )
     nodes = network.output_nodes
     if len(nodes) == len(names):

@@ -11,6 +11,7 @@ from analysis import InputError
 from circuits import Dataset, Difference, Network, Task, Transistor, VoltageScale
 from circuits.parts import Floats
 from protocols.train.networks import choose_network, input_range
+from protocols.train.outliers import feature_limits
 from protocols.train.settings import Settings
 
 Rows = NDArray[np.intp]
@@ -25,6 +26,8 @@ WINDOWS = 60_000
 class Problem:
     data: Dataset
     network: Network
+    limits: Floats
+    """The least and the most that each feature is clipped to, before it is scaled."""
     scale: VoltageScale
     epochs: int
     training: Rows
@@ -32,6 +35,7 @@ class Problem:
     fitting: Rows
     """With `validation`, this divides the training rows while settings are chosen."""
     validation: Rows
+    notes: tuple[str, ...]
 
     @property
     def metric(self) -> str:
@@ -39,7 +43,8 @@ class Problem:
 
     def inputs(self, rows: Rows) -> Floats:
         """Resistors extrapolate linearly, but a transistor is kept within the range that it was trained on."""
-        return self.scale.to_volts(self.data.features[rows], clip=isinstance(self.network.element, Transistor))
+        features = self.data.features[rows].clip(*self.limits)
+        return self.scale.to_volts(features, clip=isinstance(self.network.element, Transistor))
 
     def target_scale(self, signal: float) -> VoltageScale:
         """A regression's targets lie about 0 V on a pair of nodes, and about the middle of the inputs on one."""
@@ -88,6 +93,13 @@ def pose(settings: Settings) -> Problem:
             "Check that it is the label, or lower --test-share."
         )
     training = np.union1d(fitting, validation)
-    scale = VoltageScale.fit(data.features[training], *input_range(settings, data))
+    limits = feature_limits(data, training)
+    scale = VoltageScale.fit(data.features[training].clip(*limits), *input_range(settings, data))
+    notes = [*data.notes] + [
+        f"Column {name!r} has outliers, and is clipped to between {low:.6g} and {high:.6g}."
+        for name, low, high in zip(data.feature_names, *limits, strict=True)
+        if np.isfinite(low)
+    ]
+    network = choose_network(settings, data, notes.append)
     epochs = settings.epochs or int(np.clip(round(WINDOWS / len(training)), 4, 1000))
-    return Problem(data, choose_network(settings, data), scale, epochs, training, test, fitting, validation)
+    return Problem(data, network, limits, scale, epochs, training, test, fitting, validation, tuple(notes))

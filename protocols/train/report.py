@@ -36,6 +36,8 @@ def inputs(problem: Problem) -> pd.DataFrame:
             "most": scale.least + scale.span,
             "volts_at_least": scale.low,
             "volts_at_most": scale.high,
+            "clip_below": problem.limits[0],
+            "clip_above": problem.limits[1],
         }
     )
 
@@ -56,7 +58,7 @@ def _setup(settings: Settings, problem: Problem) -> Table:
         ("Task", f"{data.label_name}: " + (f"classes {_listed(data.classes)}" if data.classes else "regression")),
         ("Rows", f"{len(problem.training):,} for training, {len(problem.test):,} for the test"),
         ("Features", f"{_listed(data.feature_names)}; scaled to {problem.scale.low:.3g}…{problem.scale.high:.3g} V"),
-        *(("Note", note) for note in data.notes),
+        *(("Note", note) for note in problem.notes),
         ("Network", f"{network.node_count:,} nodes and {network.edge_count:,} {settings.element}s, {shape}"),
         ("Sources", _listed([name(node) for node in network.sources])),
         ("Constants", _listed(constants) or "none"),
@@ -79,6 +81,19 @@ def _runs(problem: Problem, outcome: Outcome) -> pd.DataFrame:
             "power": outcome.power,
         }
     )
+
+
+def _poor_fit(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) -> list[str]:
+    """Advice for when ideal resistors remove less than a third of a constant guess's error on the training rows."""
+    labels = problem.data.labels[problem.training]
+    guess = 1 - np.bincount(labels).max() / len(labels) if problem.data.classes else labels.var()
+    ideal = [each for each in outcomes if each.condition == "clean" and (each.status == "ok").all()]
+    if not ideal or ideal[0].training_errors[:, -1].mean() < 2 / 3 * guess or settings.element != "resistor":
+        return []
+    return [
+        "Even with ideal parts the network fits its training rows poorly. Resistors are linear in their inputs: if "
+        "the label is not, add columns such as products or squares."
+    ]
 
 
 def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) -> Findings:
@@ -110,6 +125,7 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         "signal": {outcome.condition: outcome.signal for outcome in outcomes},
         "exposure": {outcome.condition: outcome.exposure for outcome in outcomes},
         "epochs": problem.epochs,
+        "notes": problem.notes,
         "classes": classes,
         "features": problem.data.feature_names,
         "outputs": output_names(problem.data),
@@ -131,7 +147,10 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         tier="kernel",
         runs=pd.concat([_runs(problem, outcome) for outcome in outcomes]),
         results=results,
-        headlines=[f"{metric}: {listed}. A constant guess gives {guess:{style}}."],
+        headlines=[
+            f"{metric}: {listed}. A constant guess gives {guess:{style}}.",
+            *_poor_fit(settings, problem, outcomes),
+        ],
         sections=[
             Section("Set-up", [_setup(settings, problem)]),
             Section("Held-out results", [*tables, caveat, *figures(problem, outcomes)]),

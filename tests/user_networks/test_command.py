@@ -94,3 +94,24 @@ def test_bad_input_gets_one_message(table, capsys, options, message):
     with pytest.raises(SystemExit, match="2"):
         main(Settings, [*table(NAMES[CLASSES]), *options])
     assert message in capsys.readouterr().err
+
+
+def test_outliers_do_not_squeeze_the_other_rows(table):
+    features = FEATURES.copy()
+    features[:2, 1] = 1e6
+    settings = parse(Settings, table(CLASSES == 2, features))
+    problem = pose(settings)
+    assert np.isfinite(problem.limits).tolist() == [[False, True]] * 2
+    assert "'b' has outliers" in problem.notes[0]
+    assert problem.score(work.final_runs(settings, problem, "clean", 0.01, 0.001, range(1))["answers"]) > 0.9
+    # A label that follows the large values needs them.
+    assert np.isinf(pose(parse(Settings, table(features @ [3.0, 2.0], features))).limits).all()
+
+
+def test_unused_weights_and_a_poor_fit_are_named(table, tmp_path, capsys):
+    (tmp_path / "edges.csv").write_text("id,node1,node2,weight\n1,p,o,0.5\n2,q,o,2\n")
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10) + np.random.default_rng(0).normal(0, 0.01, (40, 2))
+    options = ["--edges", str(tmp_path / "edges.csv"), "--sources", "p", "q", "--outputs", "o", "--quick"]
+    main(Settings, [*table([0, 1, 1, 0] * 10, corners), *options, "--conditions", "clean"])
+    assert "'node1' and 'node2'. Not used: 'id', 'weight'" in results(tmp_path)["notes"][0]
+    assert "poorly" in capsys.readouterr().out

@@ -103,3 +103,15 @@ def test_whole_numbers_are_classes_unless_told_otherwise(saved):
     path = saved("x,y\n" + "".join(f"{x},{y}\n" for x, y in enumerate(["3", "07", "9", "3.0", "07", "9"])))
     assert circuits.read_dataset(path, "y").classes == ("3", "07", "9")
     assert circuits.read_dataset(path, "y", kind="regression").labels.tolist() == [3, 7, 9, 3, 7, 9]
+
+
+@pytest.mark.parametrize("name", ["Sample ID", "No.", "PassengerId", "row_number", "sample"])
+def test_a_serial_number_is_no_feature(saved, name):
+    path = saved(f"{name},mass index,acid,y\n1,20,1,u\n2,27,2,u\n3,22,3,v\n4,31,4,v\n")
+    assert circuits.read_dataset(path, "y").feature_names == ("mass index", "acid")
+    assert circuits.read_dataset(path, "y", features=[name]).feature_names == (name,)
+
+
+def test_a_word_does_not_turn_a_short_column_of_quantities_into_classes(saved):
+    with pytest.raises(InputError, match="row 14: column 'y' holds 'error'"):
+        circuits.read_dataset(saved("x,y\n" + "".join(f"{n},{n}.5\n" for n in range(12)) + "12,error\n"), "y")
