@@ -32,7 +32,9 @@ def parse(kind: type[Settings], arguments: Sequence[str] | None = None) -> Setti
     options["prog"] = f"python -m {kind.__module__.rpartition('.')[0]}"
     settings = tyro.cli(kind, **options)
     if settings.quick:
-        settings = tyro.cli(kind, default=dataclasses.replace(settings, quick=False, **kind.QUICK), **options)
+        # A flag that is already on would be offered only as --no-flag.
+        flags: dict[str, Any] = {field.name: False for field in dataclasses.fields(kind) if field.default is False}
+        settings = tyro.cli(kind, default=dataclasses.replace(settings, **{**flags, **kind.QUICK}), **options)
     return settings
 
 

@@ -9,7 +9,7 @@ from analysis import InputError
 from protocols.board_twin import gates, simulated, trials
 from protocols.board_twin.selection import select
 from protocols.board_twin.settings import Settings
-from protocols.command import run_study
+from protocols.command import parse, run_study
 from protocols.sdil_ladder.initial_gates import find_initial_gates
 from protocols.sdil_ladder.settings import Settings as LadderSettings
 
@@ -50,6 +50,11 @@ def test_cross_validation_leaves_each_run_out_once_and_fits_one_layout(tmp_path,
     assert all(len({run.clamp for run in fold}) == 2 for fold in chosen.folds)
     assert [run.name for run in chosen.unseen] == ["run8.npz"]
     assert "run9.npz" in chosen.left_aside[0]
+
+
+def test_a_flag_goes_with_quick():
+    settings = parse(Settings, ["--quick", "--skip-unreadable"])
+    assert (settings.quick, settings.skip_unreadable, settings.folds) == (True, True, 2)
 
 
 def test_there_must_be_something_to_predict(tmp_path, synthetic):
