@@ -133,7 +133,7 @@ def _write(path: Path, value: Training | SavedNetwork) -> None:
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     """Leave either the old file or the whole new .npz."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.parent / f".{path.name}.{os.getpid()}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:

@@ -124,8 +124,10 @@ def _gather(twin: Twin, recordings: Sequence[Recording]) -> _Intervals:
     starts = [(run, start) for run in recordings for start in _usable_starts(run)]
     if not starts:
         raise InputError(
-            f"These recordings do not show the gates' speed. That takes checkpoints at least {_SHORTEST} s of learning "
-            f"apart and, where tasks alternate, within one turn that moves no gate by {_STRAIGHT} V."
+            f"The gates' speed does not show in {', '.join(run.name for run in recordings[:4])}"
+            f"{' or the other runs' * (len(recordings) > 4)}. That takes checkpoints at least {_SHORTEST} s of "
+            f"learning apart and, where tasks alternate, within one turn that moves no gate by {_STRAIGHT} V. "
+            "Add runs of a single task."
         )
     chosen = [starts[index] for index in np.random.default_rng(0).permutation(len(starts))[:_INTERVALS]]
     network, states = twin.network_for(twin.layout), len(_QUADRATURE) * max(len(run.inputs) for run in recordings)

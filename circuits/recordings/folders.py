@@ -32,7 +32,7 @@ def read_recordings(path: str | Path, *, skip: Callable[[str], object] | None = 
         except InputError as error:
             message = f"Cannot use {name}: {error}"
             if skip is None:
-                raise InputError(message) from error
+                raise InputError(f"{message} Move it away, or pass --skip-unreadable (in Python, skip).") from error
             skip(message)
         else:
             recordings.setdefault(recording.digest, recording)

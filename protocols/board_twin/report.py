@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from analysis import Figure, Interval, Section, Table
-from circuits import Calibration
+from circuits import Calibration, Recording
 from circuits.calibration.procedure import NEVER_FITTED
 from protocols.board_twin import figures
 from protocols.board_twin.forecast import VARIANTS, Forecast
 from protocols.board_twin.trials import Trial
 
 _SHOWN_RUNS = 10
+_FEW = 4
+"""Fewer fitted runs than this earn a warning, and fewer tasks no interval."""
 _COLUMNS = {
     "recording": "Recording",
     "clamp": "Clamp",
@@ -24,6 +26,23 @@ _COLUMNS = {
     "measured_error": "Final error, measured",
     "predicted_error": "Final error, twin",
 }
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def weak_evidence(fitted: Sequence[Recording]) -> list[str]:
+    """Node voltages are pinned down by any run, but learning is not."""
+    if all(each.alternates for each in fitted):
+        cause = "Every fitted run alternates tasks"
+    elif all(each.clamp != "standard" for each in fitted):
+        cause = "Every fitted run is overclamped"
+    elif len(fitted) < _FEW:
+        cause = f"The fit rests on {counted(len(fitted), 'run')}"
+    else:
+        return []
+    return [f"{cause}, so the learning rate and the forecast are rough. Add one-task runs under standard clamping."]
 
 
 def accuracy(results: Mapping[str, Any]) -> str:
@@ -39,9 +58,8 @@ def accuracy(results: Mapping[str, Any]) -> str:
 
 
 def _error_text(forecast: Forecast, error: Interval) -> str:
-    """A single task has no interval."""
     return format(
-        error if len(forecast.errors["raw"]) > 1 else error.estimate, ".1%" if forecast.loss == "hinge" else ".3g"
+        error if len(forecast.errors["raw"]) >= _FEW else error.estimate, ".1%" if forecast.loss == "hinge" else ".3g"
     )
 
 
@@ -50,8 +68,8 @@ def forecast_headline(forecast: Forecast, results: Mapping[str, Any]) -> str:
         return "There is no forecast, because its runs failed numerically."
     raw, sdil, cds = (_error_text(forecast, results["final_error"][name]) for name in ("raw", "sdil", "cds"))
     return (
-        f"Forecast, not measurement: on {results['tasks']} recorded tasks this board's final error would go from "
-        f"{raw} to {sdil} with SDIL, and to {cds} with CDS."
+        f"Forecast, not measurement: on {counted(results['tasks'], 'recorded task')} this board's final error would "
+        f"go from {raw} to {sdil} with SDIL, and to {cds} with CDS."
     )
 
 
@@ -84,7 +102,7 @@ def board_section(calibration: Calibration, runs: int) -> Section:
     return Section(
         "The calibrated board",
         [
-            f"Fitted to {runs} runs, and saved as twin.npz for circuits.load_network.",
+            f"Fitted to {counted(runs, 'run')}, and saved as twin.npz for circuits.load_network.",
             Table("Parameters", pd.DataFrame(values.items(), columns=["Parameter", "Value"]), terminal=True),
             Table("What the data do not determine", pd.DataFrame(undetermined.items(), columns=["Parameter", "Why"])),
         ],
@@ -95,8 +113,8 @@ def trial_section(title: str, name: str, trials: Sequence[Trial], results: Mappi
     runs = pd.DataFrame([trial.row() for trial in trials])
     nominal = results["nominal_board"]
     text = (
-        f"On these {len(trials)} runs, {accuracy(results)} Nodes are predicted from the recorded gates and the "
-        f"commands; the board as designed is off by {1e3 * nominal['node_median_error']:.1f} mV (median) and "
+        f"On {counted(len(trials), 'run')}, {accuracy(results)} Nodes are predicted from the recorded gates and "
+        f"the commands; the board as designed is off by {1e3 * nominal['node_median_error']:.1f} mV (median) and "
         f"{1e3 * nominal['node_rms_error']:.1f} mV (RMS). Everything else is replayed from the initial gates."
     )
     if np.isfinite(peers := results["peer_gate_correlation"]):

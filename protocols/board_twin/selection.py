@@ -58,7 +58,7 @@ def select(settings: Settings) -> Selection:
     if len(fitted) < (1 if held_out else 2):
         raise InputError(
             " ".join(
-                [f"{len(fitted)} recordings can be fitted. Give two of one layout, or one and --held-out.", *notes]
+                [f"Too few recordings to fit ({len(fitted)}). Give two of one layout, or one and --held-out.", *notes]
             )
         )
     if any(each.layout == layout for each in unseen) or len(fitted) == 1:

@@ -43,21 +43,24 @@ def run(settings: Settings, runner: Runner) -> Findings:
         "left_aside": chosen.left_aside,
     }
     headlines = [] if settings.recordings else ["These are synthetic recordings. Give --recordings for a real board."]
-    headlines.append(f"On {len(judged)} runs left out of the fit ({method}), {report.accuracy(results)}")
-    if all(each.alternates for each in chosen.fitted):
-        headlines.append("Every fitted run alternates tasks, which shows the learning rate poorly. Add one-task runs.")
+    headlines.append(
+        f"On {report.counted(len(judged), 'run')} left out of the fit ({method}), {report.accuracy(results)}"
+    )
+    headlines += report.weak_evidence(chosen.fitted)
     sections = [
         report.board_section(calibration, len(chosen.fitted)),
         report.trial_section("Runs left out of the fit", "held_out", judged, results),
     ]
     if others:
         transfer = results["other_layouts"]
-        headlines.append(f"On {len(others)} runs with other terminals, never fitted, {report.accuracy(transfer)}")
+        headlines.append(
+            f"On {report.counted(len(others), 'run')} with other terminals, never fitted, {report.accuracy(transfer)}"
+        )
         sections.append(report.trial_section("Runs with other terminals", "other_layouts", others, transfer))
     headlines.append(report.forecast_headline(forecast, results["forecast"]))
     sections.append(report.forecast_section(forecast, results["forecast"]))
     if chosen.left_aside:
-        headlines.append(f"{len(chosen.left_aside)} files were left aside; the report names them.")
+        headlines.append(f"The report names {report.counted(len(chosen.left_aside), 'file')} left aside.")
         sections.append(Section("Files left aside", chosen.left_aside))
     return Findings(
         title="A twin of the board, judged on its recordings",

@@ -50,6 +50,8 @@ def choose_network(settings: Settings, data: Dataset, note: Callable[[str], obje
         seed=settings.seed,
         note=note,
     )
+    if not network.constants:
+        note("With no constant source the outputs have no offset to learn. --constants gives them one.")
     nodes = network.output_nodes
     if len(nodes) == len(names):
         return network

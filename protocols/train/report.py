@@ -90,10 +90,10 @@ def _poor_fit(settings: Settings, problem: Problem, outcomes: Sequence[Outcome])
     ideal = [each for each in outcomes if each.condition == "clean" and (each.status == "ok").all()]
     if not ideal or ideal[0].training_errors[:, -1].mean() < 2 / 3 * guess or settings.element != "resistor":
         return []
-    return [
-        "Even with ideal parts the network fits its training rows poorly. Resistors are linear in their inputs: if "
-        "the label is not, add columns such as products or squares."
-    ]
+    advice = "Resistors are linear in their inputs: if the label is not, add columns such as products or squares."
+    if not isinstance(problem.network.outputs[0], Difference):
+        advice += " A single node only averages its sources: for negative weights, give --outputs in pairs."
+    return [f"Even with ideal parts, the network fits its training rows poorly after {problem.epochs} epochs. {advice}"]
 
 
 def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) -> Findings:
