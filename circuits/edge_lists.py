@@ -16,7 +16,7 @@ from circuits.network import Difference, Network
 from circuits.tables import Table, read_table, tidy
 
 _END_NAMES = (("source", "target"), ("from", "to"), ("first", "second"))
-_EDGE_NUMBER = r"(?i)(edge|link)?[\W_]?(id|index|no\.?|number|#)?"
+_NOT_AN_END = r"(?i)weight|fixed|(edge|link)?[\W_]?(id|index|no\.?|number|#)?"
 _TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False, "": False}
 
 
@@ -33,8 +33,8 @@ def read_network(
     """Edges take the order of the rows, and nodes the order in which they first appear. Labels are text.
 
     The ends are the first two columns, unless a header names them source and target, from and to, or first and
-    second, or the first numbers the edges. A column headed `fixed` marks edges that do not learn; others are ignored,
-    and `note` is told so. Terminals are named by their labels, or counted, and then drawn at random.
+    second. Columns headed `id`, `edge` or `weight` are passed over, and `fixed` marks edges that do not learn. `note`
+    is told which columns are ignored. Terminals are named by their labels, or counted, and then drawn at random.
     """
     table = _edge_table(Path(path))
     columns = _end_columns(table)
@@ -74,8 +74,8 @@ def _end_columns(table: Table) -> list[str]:
     for pair in _END_NAMES:
         if all(name in table for name in pair):
             return [table.column(name) for name in pair]
-    is_numbered = len(table.columns) > 2 and re.fullmatch(_EDGE_NUMBER, table.columns[0])
-    return table.columns[1:3] if is_numbered else table.columns[:2]
+    likely = [name for name in table.columns if not re.fullmatch(_NOT_AN_END, name)]
+    return (likely if len(likely) > 1 else table.columns)[:2]
 
 
 def _label(cell: str) -> str:
