@@ -4,9 +4,11 @@ import ctypes.util
 import os
 import pickle
 import re
+import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import weakref
 from collections.abc import Sequence
 from functools import cache
@@ -51,9 +53,10 @@ def find_library() -> str:
     return os.environ.get("NGSPICE_LIBRARY_PATH") or _installed_library()
 
 
-def _end(process: "subprocess.Popen[bytes]", *streams: Any) -> None:
+def _end(process: "subprocess.Popen[bytes]", folder: str, *streams: Any) -> None:
     process.kill()
     process.wait()
+    shutil.rmtree(folder, ignore_errors=True)
     for stream in streams:
         stream.close()
 
@@ -65,17 +68,21 @@ class Simulator:
         require_number("timeout", timeout, 0, MAX_TIMEOUT, above=True)
         self._timeout = timeout
         self._channel, theirs = socket.socketpair()
+        # Some device models write log files into the current folder, so the worker gets one of its own.
+        folder, library = tempfile.mkdtemp(prefix="clln-ngspice-"), library or find_library()
+        library = Path(library).resolve() if os.sep in str(library) else library
         with theirs:
             # A plain subprocess, since a cluster's daemon workers may not have multiprocessing children.
             self.process = subprocess.Popen(
-                [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), library or find_library()],
+                [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), library],
+                cwd=folder,
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
         self._replies = self._channel.makefile("rb")
-        self.close = weakref.finalize(self, _end, self.process, self._replies, self._channel)
+        self.close = weakref.finalize(self, _end, self.process, folder, self._replies, self._channel)
         self._channel.settimeout(max(timeout, 60))
         if problem := self._exchange(b""):
             self.close()

@@ -1,13 +1,11 @@
 """Choose the exposure on the kernel, run every arm on the chosen engine, and judge the tier."""
 
 import dataclasses
-import hashlib
 from functools import partial
-from pathlib import Path
 
 import circuits
 import netlists
-from analysis import Findings
+from analysis import Findings, files
 from protocols.exposure import clean_arm, select_exposures, selection_section
 from protocols.hardware_tier import audit, gates, report
 from protocols.hardware_tier.boards import Board, build_board
@@ -48,10 +46,6 @@ def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, A
     }
 
 
-def _digest(path: Path | None) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path else None
-
-
 def _network_file(side: int, parts: str) -> str:
     return f"networks/side{side}-{parts}.npz"
 
@@ -66,8 +60,8 @@ def _store_networks(runner: Runner, side: int, board: Board) -> None:
 def run(settings: Settings, runner: Runner) -> Findings:
     boards = {side: build_board(settings, side) for side in sorted(settings.sides)}
     own = netlists.OwnParts(transistor=netlists.read_part(settings.model), width=settings.width, length=settings.length)
-    runner.folder.pin("chip", _digest(settings.chip))
-    runner.folder.pin("model", _digest(settings.model))
+    for name, path in (("chip", settings.chip), ("model", settings.model)):
+        runner.folder.pin(name, path and files.digest(path))
     if settings.engine == "ngspice":
         runner.folder.pin("ngspice", netlists.ngspice_version())
         # A card that ngspice rejects is found before any work is stored.

@@ -1,6 +1,5 @@
 """Choose each condition's settings on validation rows, train on all training rows, and score the test rows."""
 
-import hashlib
 from functools import partial
 
 import numpy as np
@@ -59,7 +58,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     problem, folder = pose(settings), runner.folder
     for name, path in (("data", settings.data), ("edges", settings.edges)):
         if path is not None:
-            folder.pin(name, hashlib.sha256(path.read_bytes()).hexdigest())
+            folder.pin(name, files.digest(path))
     outcomes = _train(settings, problem, runner)
     folder.write("predictions.csv", files.csv_bytes(report.predictions(problem, outcomes)))
     folder.write("inputs.csv", files.csv_bytes(report.inputs(problem)))

@@ -107,7 +107,9 @@ def test_own_transistor_replaces_ours():
     assert np.abs(found - circuits.train(GRID, TASK, **settings).gates).max() > 1e-4
 
 
-def test_a_bsim_card_learns():
+def test_a_bsim_card_learns_and_leaves_no_log(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with netlists.Ngspice(netlists.OwnParts(transistor=".model nch nmos level=8 version=3.3.0")) as engine:
         training = circuits.train(GRID, TASK, epochs=8, exposure=0.1, engine=engine)
     assert training.errors[0, 0] > 0 and training.errors[0, -1] == 0
+    assert not list(tmp_path.iterdir())
