@@ -12,6 +12,8 @@ from pathlib import Path
 import protocols
 from benchmarks.timing import duration
 
+# Kept, since the default runs are the ones whose results the docs quote.
+_RESULTS = Path("results", "benchmarks").absolute()
 _IN_UNITS = "seconds in work units:"
 
 
@@ -47,9 +49,11 @@ def _row(study: str, folder: Path) -> str | None:
         return None
     module, cache = f"protocols.{study}", {"NUMBA_CACHE_DIR": str(folder / "kernels")}
     helping = min(_run([module, "--help"])[0] for _ in range(3))
-    cold, warm = (_run([module, *needed, "--quick", "--out", str(folder / name)], **cache)[0] for name in "ab")
+    cold, warm = (
+        _run([module, *needed, "--quick", "--out", str(folder / name)], **cache)[0] for name in ("cold", "warm")
+    )
     whole, memory, output = _run(
-        ["benchmarks.commands", "--timed", module, *needed, "--out", str(folder / "c")], **cache
+        ["benchmarks.commands", "--timed", module, *needed, "--out", str(folder / "default")], **cache
     )
     outside = 1 - float(output.rpartition(_IN_UNITS)[2]) / whole
     times = " | ".join(map(duration, (helping, cold, warm, whole)))
@@ -77,7 +81,7 @@ if __name__ == "__main__":
         module, sys.argv[1:] = sys.argv[2], sys.argv[3:]
         _run_timed(module)
     else:
+        _RESULTS.mkdir(parents=True, exist_ok=True)
         for study in sys.argv[1:] or [each.name for each in pkgutil.iter_modules(protocols.__path__) if each.ispkg]:
-            with tempfile.TemporaryDirectory() as folder:
-                if row := _row(study, Path(folder)):
-                    print(row, flush=True)
+            if row := _row(study, Path(tempfile.mkdtemp(prefix=f"{study}-", dir=_RESULTS))):
+                print(row, flush=True)

@@ -12,7 +12,7 @@ from benchmarks.timing import Result, best_times, show
 TASKS = circuits.ring_tasks()
 EXPOSURE = 0.01
 # Side, epochs to time, and the target for a full batch.
-CASES = ((4, 2000, 100), (16, 100, 12), (32, 40, 10), (64, 10, 10))
+CASES = ((4, 2000, 100), (16, 300, 12), (32, 100, 10), (64, 40, 10))
 
 
 def banded_baseline(network: circuits.Network, run: circuits.Run, epochs: int) -> np.ndarray:
