@@ -153,6 +153,7 @@ def _channel(wiring: Wiring, runs: Sequence[Run], chips: Sequence[Chip], procedu
     memory[...] = padded.reshape(stored, tiles, TILE * LANES).swapaxes(0, 1)
     keys = np.zeros((4, LANES), np.int64)
     keys[:, : len(runs)] = np.transpose([run.noise_keys(network, procedure.seed) for run in runs])
+    errors = [np.vstack([chip.gain, chip.input_offset, chip.multiplier_offset]).T for chip in chips]
     return Channel(
         float(network.element.learning_rate),
         *network.element.gate_range,
@@ -161,7 +162,7 @@ def _channel(wiring: Wiring, runs: Sequence[Run], chips: Sequence[Chip], procedu
         random_signs=condition.errors == "random_sign",
         hold_kind=HOLDS.index(condition.correction.hold),
         plastic=network.plastic.copy(),  # Unpickled, it may be read-only, which is another type to compile for.
-        errors=in_lanes([np.vstack([chip.gain, chip.input_offset, chip.multiplier_offset]).T for chip in chips]),
+        errors=in_lanes([each[:1] for each in errors] if all((each == each[0]).all() for each in errors) else errors),
         hold=in_lanes(
             [np.array([chip.hold_gain, chip.pedestal, held]).T for chip, held in zip(chips, state.held, strict=True)]
         ),

@@ -40,7 +40,7 @@ class Channel(NamedTuple):
     hold_kind: int
     plastic: NDArray[np.bool_]
     errors: Floats
-    """Shape (edges, 5, LANES)."""
+    """Shape (edges, 5, LANES); or one row that serves every edge, which spares memory traffic."""
     hold: Floats
     """Shape (edges, 3, LANES)."""
     levels: Floats
@@ -79,10 +79,10 @@ def _measure(rate: float, errors: Vectors, free: Vector, clamped: Vector) -> Vec
 @inline
 def _read_tile(channel: Channel, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
     ideal, reading = vectors(channel.tile[_IDEAL]), vectors(channel.tile[_READING])
-    neutral = vectors(channel.tile[_NEUTRAL])
+    neutral, stride = vectors(channel.tile[_NEUTRAL]), 5 if len(channel.errors) > 1 else 0
     for index in range(count):
         first, second = ends[start + index, 0], ends[start + index, 1]
-        errors = vectors(channel.errors) + 5 * (start + index)
+        errors = vectors(channel.errors) + stride * (start + index)
         free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
         neutral_free = neutral_clamped = exact_free = free
         exact_clamped = clamped
