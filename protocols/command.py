@@ -6,7 +6,9 @@ A study is a subpackage with three modules: `settings` (a light `StudySettings` 
 
 from __future__ import annotations
 
+import atexit
 import dataclasses
+import gc
 import hashlib
 import importlib
 import os
@@ -88,6 +90,9 @@ def exit_status() -> Iterator[None]:
 
 
 def main(kind: type[StudySettings], arguments: Sequence[str] | None = None) -> None:
+    # Imports and figures make many long-lived objects, which the collector would scan again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with exit_status():
         settings = parse(kind, arguments)
         analysis.print_findings(run_study(settings))
