@@ -56,4 +56,5 @@ def measure() -> Iterator[Result]:
 
 if __name__ == "__main__":
     show(measure())
-    print(f"Peak memory of those analyses, 4 KiB over 1 KiB: {peak_bytes(4096) / peak_bytes(1024):.1f}× (linear is 4×)")
+    short, long = peak_bytes(1024) / 1e6, peak_bytes(4096) / 1e6
+    print(f"| Peak memory of those analyses, 4 KiB | {long:.0f} MB | 1 KiB | {short:.0f} MB | | at most 4 times |")

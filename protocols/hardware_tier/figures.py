@@ -6,9 +6,10 @@ import matplotlib.figure
 import numpy as np
 
 from analysis import Figure
+from protocols.condition_styles import condition_style
 from protocols.hardware_tier.gates import AGREEMENT
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring_figures import add_legend, condition_style, draw_curves, draw_trained_networks
+from protocols.ring_figures import add_legend, draw_curves, draw_trained_networks
 from protocols.ring_runs import TASKS
 
 _CONTROLS = {IDEAL_OVERCLAMP: "overclamp", MATCHED_SDIL: "sdil"}

@@ -15,9 +15,9 @@ def comparison_arms(settings: Settings) -> list[Arm]:
     size = settings.primitives, settings.entities, settings.dimensions, settings.depth
     main = Arm(MAIN, "Learned", *size, updates=settings.updates)
     arms = [main, replace(main, name="unbalanced", label="No balancing", balanced=False)]
-    if "gain" in settings.parts:
+    if "gain" in settings.sections:
         arms += [replace(main, name=f"gain_{gain:g}", label=f"Gain {gain:g}", gain=gain) for gain in (1.5, 6.0)]
-    if "nuisance" in settings.parts:
+    if "nuisance" in settings.sections:
         for arm in (
             replace(main, name="global_rotation", label="One rotation", heads=1),
             replace(main, name="four_heads", label="Four rotations and heads", heads=4),
@@ -30,7 +30,7 @@ def comparison_arms(settings: Settings) -> list[Arm]:
 
 def scale_arms(settings: Settings) -> list[Arm]:
     """The standard world, then worlds that differ from it in one size."""
-    if "scale" not in settings.parts:
+    if "scale" not in settings.sections:
         return []
     standard = Arm(STANDARD, "Standard", updates=settings.updates)
     arms = [standard]

@@ -10,10 +10,10 @@ from analysis import InputError
 from protocols.operator_library import limits
 from protocols.settings import StudySettings, option
 
-Part = Literal["gain", "nuisance", "window", "forgetting", "scale"]
+Section = Literal["gain", "nuisance", "window", "forgetting", "scale"]
 
 _SCALES = ("scale_primitives", "scale_entities", "scale_dimensions", "scale_depths")
-_SIMULATION = ("entities", "dimensions", "parts", "overlaps", *_SCALES)
+_SIMULATION = ("entities", "dimensions", "sections", "overlaps", *_SCALES)
 _MODEL = ("gain", "latent", "heads")
 
 
@@ -46,7 +46,7 @@ class Settings(StudySettings):
     """The entity counts of the episodes."""
     dimensions: int = 16
     """Numbers in an entity's state."""
-    parts: tuple[Part, ...] = ("gain", "nuisance", "window", "forgetting", "scale")
+    sections: tuple[Section, ...] = ("gain", "nuisance", "window", "forgetting", "scale")
     """What to run beside the main comparison. Give the option no values to run that alone."""
     overlaps: tuple[float, ...] = (0.0, 0.5, 0.6, 0.7, 0.9)
     """Correlations between a rule of the forgetting stream and its forerunner in the stage before."""

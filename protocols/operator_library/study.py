@@ -21,10 +21,10 @@ _WINDOW_COST, _STREAM_COST = 8e7, 6e7
 
 def simulate(settings: Settings, runner: Runner) -> Outcomes:
     arms, scale = plan.comparison_arms(settings), plan.scale_arms(settings)
-    conditions = window.CONDITIONS if "window" in settings.parts else ()
+    conditions = window.CONDITIONS if "window" in settings.sections else ()
     windows = {f"gain_{gain:g}{'_gated' * gated}_window": (gain, gated) for gain, gated in conditions}
     overlaps = {
-        f"overlap_{overlap}": overlap for overlap in sorted(settings.overlaps) if "forgetting" in settings.parts
+        f"overlap_{overlap}": overlap for overlap in sorted(settings.overlaps) if "forgetting" in settings.sections
     }
 
     jobs: dict[str, tuple[Callable[[Streams], Mapping[str, Any]], float]] = {

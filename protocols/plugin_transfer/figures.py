@@ -8,11 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis import PALETTE, Interval, shared_legend
+from analysis import Interval, shared_legend
+from protocols.condition_styles import condition_style
 from protocols.plugin_transfer.endpoints import Comparison, title
-from protocols.plugin_transfer.training import CONDITIONS
-
-_COLOURS = dict(zip(CONDITIONS, (PALETTE[index] for index in (6, 7, 1, 4, 0)), strict=True))
 
 
 def _panels(figure: Figure, backbones: Sequence[str], across: str, up: str) -> Iterator[tuple[Axes, str]]:
@@ -30,7 +28,14 @@ def _draw_intervals(axes: Axes, own: Sequence[Comparison], series: Sequence[dict
     for index, name in enumerate(series[0]):
         middle, low, high = 100 * np.array([(at[name].estimate, at[name].low, at[name].high) for at in series]).T
         shifted = places + 0.06 * (index - (len(series[0]) - 1) / 2)
-        axes.errorbar(shifted, middle, [middle - low, high - middle], fmt=f"o{line}", color=_COLOURS[name], label=name)
+        axes.errorbar(
+            shifted,
+            middle,
+            [middle - low, high - middle],
+            fmt=f"o{line}",
+            color=condition_style(name)["color"],
+            label=name,
+        )
     axes.set_xticks(places, [f"{each.severity:g}" for each in own])
     axes.set_xlim(-0.4, len(own) - 0.6)
 
@@ -59,6 +64,6 @@ def draw_curves(runs: pd.DataFrame, figure: Figure) -> None:
     for axes, backbone in _panels(figure, list(runs["backbone"]), "Epoch", "Validation accuracy (%)"):
         for name, own in shown[shown["backbone"] == backbone].groupby("condition", sort=False):
             curve = 100 * np.mean(list(own["curve"]), axis=0)
-            axes.plot(1 + np.arange(len(curve)), curve, color=_COLOURS[str(name)], label=name)
+            axes.plot(1 + np.arange(len(curve)), curve, color=condition_style(str(name))["color"], label=name)
         axes.set_ylim(0, 102)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))

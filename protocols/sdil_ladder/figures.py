@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.ticker import EngFormatter, LogLocator
 
 from analysis import Figure
-from protocols.ring_figures import add_legend, condition_style, draw_curves, draw_trained_networks
+from protocols.condition_styles import condition_style
+from protocols.ring_figures import add_legend, draw_curves, draw_trained_networks
 from protocols.ring_runs import TASKS, Outcome
 from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
 

@@ -2,27 +2,26 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis import PALETTE, Interval
+from analysis import Interval
 from circuits.parts import Floats
-from protocols.task_switching.settings import ConditionName
+from protocols.condition_styles import condition_style
 
 # A solved task leaves only rounding, which would stretch an axis over thirty decades; hence the lowest values drawn.
 _QUANTITIES = {"combined_error": ("Combined error (V²)", 1e-8), "span": ("Cycle span (V)", 1e-5)}
-_COLOURS = dict(zip(get_args(ConditionName), (PALETTE[index] for index in (7, 5, 1, 3, 4, 0, 2, 6)), strict=True))
 
 
 def _draw_curve(axes: Axes, periods: Floats, means: Sequence[Interval], condition: str, lowest: float) -> None:
     mean, low, high = np.maximum([dataclasses.astuple(each) for each in means], lowest).T
-    colour = _COLOURS[condition]
+    colour = condition_style(condition)["color"]
     # clean is drawn wide, because a good correction lies on top of it.
-    axes.plot(periods, mean, ".-", label=condition, color=colour, linewidth=4 if condition == "clean" else 1.3)
+    axes.plot(periods, mean, marker=".", **condition_style(condition))
     axes.plot(periods[mean == lowest], mean[mean == lowest], "v", color=colour, markersize=6)
     axes.fill_between(periods, low, high, color=colour, alpha=0.15, linewidth=0)
 

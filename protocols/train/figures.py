@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import matplotlib.figure
 import numpy as np
 
 import circuits
 from analysis import Figure, plain_label
+from protocols.condition_styles import condition_style
 from protocols.train.outcome import Outcome
 from protocols.train.problem import Problem
 
@@ -19,10 +19,8 @@ MAX_NAMED_CLASSES = 20
 def _curves(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
     training, test = figure.subplots(1, 2, sharey=True)
     for outcome in outcomes:
-        # A good correction lies on top of the clean curve, which is drawn wide so that it still shows.
-        style: dict[str, Any] = {"linewidth": 4, "alpha": 0.4} if outcome.condition == "clean" else {}
         for axes, errors in ((training, outcome.training_errors), (test, outcome.test_errors)):
-            axes.plot(errors[outcome.status == "ok"].mean(axis=0), label=outcome.condition, **style)
+            axes.plot(errors[outcome.status == "ok"].mean(axis=0), **condition_style(outcome.condition))
     training.set(title="Training rows", xlabel="Epoch")
     test.set(title="Test rows", xlabel="Epoch")
     if problem.data.classes:
