@@ -51,5 +51,12 @@ def test_digits_at_small_size(example):
     pixels, _, labels, _ = digits["split_digits"](0)
     training = digits["learn"](pixels[:600], labels[:600], "sdil", runs=1, epochs=3)
     assert np.mean(digits["read_digits"](training, pixels[600:], 0) == labels[600:]) > 0.85
+
+
+@pytest.mark.spice
+def test_digits_agree_with_ngspice(example):
+    digits = example("digits")
+    pixels, _, labels, _ = digits["split_digits"](0)
+    training = digits["learn"](pixels[:600], labels[:600], "sdil", runs=1, epochs=1)
     same, difference = digits["check_in_ngspice"](training, pixels[600:605])
     assert same == 5 and difference < 1e-7
