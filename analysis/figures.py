@@ -32,11 +32,11 @@ def plain_label(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def shared_legend(sheet: matplotlib.figure.Figure, place: Any = "outside upper center") -> None:
-    """One row of keys for all panels, with each label once."""
+def shared_legend(sheet: matplotlib.figure.Figure, place: Any = "outside upper center", columns: int = 0) -> None:
+    """The keys of all panels, with each label once, in one row unless `columns` is given."""
     pairs = (pair for axes in sheet.axes for pair in zip(*axes.get_legend_handles_labels(), strict=True))
     keys = {label: handle for handle, label in pairs}
-    sheet.legend(list(keys.values()), list(keys), loc=place, ncols=len(keys), columnspacing=1.2)
+    sheet.legend(list(keys.values()), list(keys), loc=place, ncols=columns or len(keys), columnspacing=1.2)
 
 
 def render(figure: Figure) -> dict[str, bytes]:

@@ -13,12 +13,6 @@ from protocols.condition_styles import condition_style
 from protocols.ring_runs import TASKS, Outcome
 
 
-def add_legend(figure: matplotlib.figure.Figure) -> None:
-    """One legend above all panels, from the lines of the first."""
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels) if len(labels) <= 6 else 4)
-
-
 def draw_curves(axes: matplotlib.axes.Axes, outcomes: Mapping[str, Outcome]) -> None:
     """Mean error against epoch, on an axis that is linear up to 1 and logarithmic beyond."""
     for condition, outcome in outcomes.items():

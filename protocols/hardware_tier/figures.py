@@ -5,11 +5,11 @@ from functools import partial
 import matplotlib.figure
 import numpy as np
 
-from analysis import Figure
+from analysis import Figure, shared_legend
 from protocols.condition_styles import condition_style
 from protocols.hardware_tier.gates import AGREEMENT
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring_figures import add_legend, draw_curves, draw_trained_networks
+from protocols.ring_figures import draw_curves, draw_trained_networks
 from protocols.ring_runs import TASKS
 
 _CONTROLS = {IDEAL_OVERCLAMP: "overclamp", MATCHED_SDIL: "sdil"}
@@ -44,7 +44,7 @@ def _draw_curves(tier: Tier, figure: matplotlib.figure.Figure) -> None:
         draw_curves(axes, {name: outcome for name, outcome in arms.items() if name != MATCHED_SDIL})
         axes.set(xlabel="Epoch", title=f"side {side}, {tier.settings.engine}")
     panels[0].set_ylabel("Error (%)")
-    add_legend(figure)
+    shared_legend(figure, columns=4)
 
 
 def _draw_agreement(tier: Tier, figure: matplotlib.figure.Figure) -> None:

@@ -8,9 +8,9 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from analysis import Figure
+from analysis import Figure, shared_legend
 from protocols.condition_styles import condition_style
-from protocols.ring_figures import add_legend, draw_curves, draw_trained_networks
+from protocols.ring_figures import draw_curves, draw_trained_networks
 from protocols.ring_runs import TASKS, Outcome
 from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
 
@@ -46,7 +46,7 @@ def _draw_endpoints(ladder: Ladder, endpoints: Sequence[str], figure: matplotlib
     for top, bottom, parts in zip(panels[0], panels[-1], ladder.settings.parts, strict=True):
         top.set_title(f"{parts} parts")
         bottom.set_xlabel("Edges")
-    add_legend(figure)
+    shared_legend(figure)
 
 
 def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
@@ -66,7 +66,7 @@ def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
         _finish(axes, ladder, logarithmic=bool(axes.lines))
         axes.set(xlabel="Edges", ylabel=label)
         axes.tick_params("x", labelrotation=60)
-    add_legend(figure)
+    shared_legend(figure)
 
 
 def _draw_learning_curves(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
@@ -79,7 +79,7 @@ def _draw_learning_curves(ladder: Ladder, figure: matplotlib.figure.Figure) -> N
     for top, bottom, side in zip(panels[0], panels[-1], ladder.sides, strict=True):
         top.set_title(f"side {side}")
         bottom.set_xlabel("Epoch")
-    add_legend(figure)
+    shared_legend(figure)
 
 
 def endpoint_figures(ladder: Ladder) -> list[Figure]:
