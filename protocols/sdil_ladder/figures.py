@@ -64,6 +64,8 @@ def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
                     **condition_style(condition),
                 )
         _finish(axes, ladder, logarithmic=bool(axes.lines))
+        if endpoint == "wall_time":
+            axes.yaxis.set_major_formatter("{x:g}")  # Its unit already has a prefix.
         axes.set(xlabel="Edges", ylabel=label)
         axes.tick_params("x", labelrotation=60)
     shared_legend(figure)
