@@ -1,4 +1,3 @@
-from .errors import InputError as InputError
 from .figures import PALETTE as PALETTE
 from .figures import plain_label as plain_label
 from .figures import shared_legend as shared_legend

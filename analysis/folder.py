@@ -8,7 +8,7 @@ import filelock
 from numpy.typing import ArrayLike, NDArray
 
 from analysis import files
-from analysis.errors import InputError
+from circuits.exceptions import InputError
 
 _OUTPUTS = ("config.json", "runs.csv", "summary.json", "report.html", "figures", "units")
 

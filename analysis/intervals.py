@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
-from analysis.errors import InputError
+from circuits.exceptions import InputError
 
 
 @dataclass(frozen=True)

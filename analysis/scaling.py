@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.errors import InputError
 from analysis.intervals import Bootstrap, Interval
+from circuits.exceptions import InputError
 
 Finding = Literal["lower", "higher", "unresolved", "no_claim"]
 

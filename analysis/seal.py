@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis import files
-from analysis.errors import InputError
 from analysis.folder import ResultsFolder
+from circuits.exceptions import InputError
 
 _FILE = "seal.json"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.timing import Result, best_times, show
 from protocols.boolean_automaton import Network, Recipe, construction, patterns, read_text, train, training, work
-from tests.boolean_automaton import reference
+from tests.protocols.boolean_automaton import reference
 
 EPOCH_TARGET = 2.5
 ANALYSES_BUDGET = 20.0

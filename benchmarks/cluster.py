@@ -15,7 +15,7 @@ import distributed
 from benchmarks.timing import Result, show
 from protocols.command import run_study
 from protocols.sdil_ladder.settings import Settings
-from tests.cluster.loopback import Cluster
+from tests.protocols.runner.loopback import Cluster
 
 WORKERS = 2
 ALLOWED_EXCESS = 0.1

@@ -12,7 +12,7 @@ import circuits
 import netlists
 from analysis.figures import render
 from benchmarks.timing import best_times, duration
-from circuits import wiring
+from circuits.solving import wiring
 
 
 def jobs(scale: int, folder: Path) -> dict[str, Callable[[], object]]:

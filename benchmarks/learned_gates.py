@@ -11,7 +11,7 @@ from protocols.learned_gates import MODELS, Receiver, memory_states
 from protocols.learned_gates.data import DataSet, training_batch
 from protocols.learned_gates.models import WIRINGS, initial_weights, named_parameters
 from protocols.learned_gates.training import GROUPS, Trainer, trainers_for
-from tests.learned_gates import reference
+from tests.protocols.learned_gates import reference
 
 SEED = 20261012
 BASELINE = "batched NumPy"

@@ -8,7 +8,7 @@ from benchmarks.timing import Result, best_times, show
 from protocols.operator_library import Library, World, compounds
 from protocols.operator_library.streams import Streams
 from protocols.operator_library.training import draw_batches, initial_library, train
-from tests.operator_library import reference
+from tests.protocols.operator_library import reference
 
 BASELINE = "batched NumPy, float32"
 TARGET = 5

@@ -11,7 +11,7 @@ from protocols.plugin_transfer.data import DataSet, load_digits
 from protocols.plugin_transfer.gates import PREFIXES
 from protocols.plugin_transfer.learner import Learner, Model
 from protocols.plugin_transfer.parts import Parts
-from tests.plugin_transfer import reference
+from tests.protocols.plugin_transfer import reference
 
 RATE, STACK = 0.003, 6
 

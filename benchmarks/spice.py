@@ -11,7 +11,7 @@ from PySpice.Spice.NgSpice.Shared import NgSpiceShared
 import circuits
 import netlists
 from benchmarks.timing import Result, best_times, show
-from netlists.simulator import find_library
+from netlists.ngspice.simulator import find_library
 
 TASKS = circuits.ring_tasks()
 FLOATING = circuits.Drive({}, {})

@@ -5,13 +5,15 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import splu
 
-from circuits.elements import Resistor
-from circuits.errors import InputError, require_count, require_memory
-from circuits.network import Difference, Network
-from circuits.parts import Chip, Floats
-from circuits.runs import Run, check_gates
-from circuits.steady_state import currents, predict, solve
-from circuits.tasks import Task
+from circuits.arrays import Floats
+from circuits.checks import require_count, require_memory
+from circuits.devices.elements import Resistor
+from circuits.exceptions import InputError
+from circuits.hardware.parts import Chip
+from circuits.learning.tasks import Task
+from circuits.network.graph import Difference, Network
+from circuits.solving.steady_state import currents, predict, solve
+from circuits.training.runs import Run, check_gates
 
 # Values held at a time while a sum over samples is taken.
 _BLOCK = 2_000_000

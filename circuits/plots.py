@@ -14,13 +14,15 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
-from circuits.errors import InputError, finite_array, require_count
-from circuits.network import Network
-from circuits.parts import Chip, Floats
-from circuits.results import Training
-from circuits.runs import check_gates
-from circuits.steady_state import predict
-from circuits.tasks import Task
+from circuits.arrays import Floats
+from circuits.checks import finite_array, require_count
+from circuits.exceptions import InputError
+from circuits.hardware.parts import Chip
+from circuits.learning.tasks import Task
+from circuits.network.graph import Network
+from circuits.solving.steady_state import predict
+from circuits.training.results import Training
+from circuits.training.runs import check_gates
 
 MAX_LAID_OUT_NODES = 2_000
 

@@ -2,7 +2,7 @@ import sys
 
 import tyro
 
-from circuits.errors import InputError
+from circuits.exceptions import InputError
 from netlists.options import Options
 
 if __name__ == "__main__":

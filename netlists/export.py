@@ -9,8 +9,9 @@ import numpy as np
 
 import circuits
 import netlists
-from circuits.errors import InputError, require_count
-from circuits.parts import Floats
+from circuits.arrays import Floats
+from circuits.checks import require_count
+from circuits.exceptions import InputError
 from netlists.options import Options
 from netlists.subjects import ELEMENTS, Subject, ring_task, row_subject, saved_subject
 

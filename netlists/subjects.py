@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import circuits
-from circuits.errors import InputError, require_choice
-from circuits.parts import Floats
+from circuits.arrays import Floats
+from circuits.checks import require_choice
+from circuits.exceptions import InputError
 
 FORMAT = 1
 ELEMENTS = {"resistor": circuits.RESISTOR, "mosfet": circuits.TRANSISTOR}

@@ -53,9 +53,8 @@ def run_study(settings: StudySettings) -> analysis.Findings:
     # Imported here so that `--help` and refused settings answer at once.
     from threadpoolctl import threadpool_limits
 
-    from protocols import provenance
-    from protocols.executors import open_executor
-    from protocols.runner import Runner
+    from protocols.runner import Runner, provenance
+    from protocols.runner.executors import open_executor
 
     identity = {
         "study": settings.study,
@@ -78,7 +77,7 @@ def exit_status() -> Iterator[None]:
     """Turn bad input (status 2) or a lost cluster (status 1) into one message, and Ctrl-C into a prompt exit."""
     try:
         yield
-    except (analysis.InputError, circuits.InputError) as error:
+    except circuits.InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from None
     except BrokenExecutor as error:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from analysis import InputError
+from circuits.exceptions import InputError
 
 # These say where and how a study runs, and never change its numbers.
 _PLACEMENT = ("out", "threads", "scheduler")

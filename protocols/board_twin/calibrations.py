@@ -10,7 +10,7 @@ import numpy as np
 import circuits
 from analysis import files
 from circuits import Calibration, Recording
-from circuits.recordings.experiment import Layout
+from circuits.board.recordings.experiment import Layout
 from protocols.runner import Runner, Unit
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import circuits
 from analysis import Bootstrap
 from circuits import Experiment, Recording, Twin
-from circuits.parts import Floats
+from circuits.arrays import Floats
 from protocols.board_twin.settings import Settings
 from protocols.runner import Arrays, Runner, Unit
 

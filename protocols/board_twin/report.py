@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis import Figure, Interval, Section, Table
 from circuits import Calibration, Recording
-from circuits.calibration.procedure import NEVER_FITTED
+from circuits.board.calibration.procedure import NEVER_FITTED
 from protocols.board_twin import figures
 from protocols.board_twin.forecast import VARIANTS, Forecast
 from protocols.board_twin.trials import Trial

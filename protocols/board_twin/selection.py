@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 import circuits
-from analysis import InputError
 from circuits import Recording
+from circuits.exceptions import InputError
 from protocols.board_twin.settings import Settings
 from protocols.board_twin.simulated import simulated_recordings
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.settings import StudySettings
 
 

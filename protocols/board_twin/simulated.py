@@ -8,8 +8,8 @@ import numpy as np
 
 import circuits
 from circuits import Experiment, Recording, Twin
-from circuits.calibration.statics import read_clamped_nodes
-from circuits.parts import Floats
+from circuits.arrays import Floats
+from circuits.board.calibration.statics import read_clamped_nodes
 
 _NODE_NOISE, _GATE_NOISE = 2e-4, 4e-3
 _PARTS = dataclasses.replace(circuits.BOARD_PARTS, threshold_sd=0.02, device_gain_sd=0.02)

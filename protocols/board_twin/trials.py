@@ -11,8 +11,8 @@ import pandas as pd
 
 import circuits
 from circuits import Recording, Twin
-from circuits.parts import Floats
-from circuits.recordings.cycles import measure_cycle
+from circuits.arrays import Floats
+from circuits.board.recordings.cycles import measure_cycle
 from protocols.runner import Arrays, Runner, Unit
 
 _RUNS_PER_UNIT = 8

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.boolean_automaton.network import Floats, Trace
 from protocols.boolean_automaton.text import spell
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from numba_kernels.boolean_automaton.readout import readout_losses
 from numba_kernels.boolean_automaton.recurrence import TANH, recur
 from numba_kernels.lanes import aligned_copy, aligned_zeros

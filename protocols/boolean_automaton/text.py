@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.boolean_automaton.settings import SHORTEST_TEXT
 
 Text: TypeAlias = NDArray[np.uint8]

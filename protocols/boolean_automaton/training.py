@@ -10,7 +10,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import DTypeLike
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from numba_kernels.boolean_automaton.training import Parameters, Workspace, train_epoch
 from numba_kernels.lanes import aligned_zeros
 from numba_kernels.packing import packed_zeros

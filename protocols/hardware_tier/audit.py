@@ -9,7 +9,7 @@ import numpy as np
 
 import circuits
 import netlists
-from circuits.parts import Floats
+from circuits.arrays import Floats
 from protocols.runner import Arrays
 
 # Audits start dense and thin out to this spacing, a prime, so that they meet every sample and kind of state.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import circuits
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.hardware_tier.settings import Settings
 
 _HOLD_FIELDS = ("hold_gain", "pedestal", "hold_unsettled", "hold_droop", "sampling_noise")

@@ -6,11 +6,11 @@ import matplotlib.figure
 import numpy as np
 
 from analysis import Figure, shared_legend
-from protocols.condition_styles import condition_style
 from protocols.hardware_tier.gates import AGREEMENT
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring_figures import draw_curves, draw_trained_networks
-from protocols.ring_runs import TASKS
+from protocols.ring.condition_styles import condition_style
+from protocols.ring.figures import draw_curves, draw_trained_networks
+from protocols.ring.runs import TASKS
 
 _CONTROLS = {IDEAL_OVERCLAMP: "overclamp", MATCHED_SDIL: "sdil"}
 _SMALLEST_MISS = 1e-17

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from analysis import Claim, Gate, Verdict
 from protocols.hardware_tier.tier import Tier
-from protocols.ring_runs import TASKS
+from protocols.ring.runs import TASKS
 
 AGREEMENT = 1e-6
 """V."""

@@ -7,11 +7,11 @@ import pandas as pd
 
 import circuits
 from analysis import Interval, Section, Table
-from circuits.hold_circuit import VOLTS_PER_RATE
+from circuits.hardware.hold import VOLTS_PER_RATE
 from protocols.hardware_tier import figures
 from protocols.hardware_tier.boards import Board
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring_runs import TASKS
+from protocols.ring.runs import TASKS
 
 _OUTCOMES = {
     "final_error": ("Final error", ".1%"),

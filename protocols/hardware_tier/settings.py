@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 
 import tyro
 
-from analysis import InputError
-from circuits.elements import TRANSISTOR, Element, Resistor, Transistor
-from circuits.hold_circuit import HoldCircuit
-from circuits.parts import HARDWARE_PARTS, Parts
+from circuits.devices.elements import TRANSISTOR, Element, Resistor, Transistor
+from circuits.exceptions import InputError
+from circuits.hardware.hold import HoldCircuit
+from circuits.hardware.parts import HARDWARE_PARTS, Parts
 from protocols.settings import StudySettings, option
 
 ConditionName = Literal["clean", "raw", "constant_calibration", "overclamp", "sdil", "cds", "autozero"]

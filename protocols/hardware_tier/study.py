@@ -6,12 +6,12 @@ from functools import partial
 import circuits
 import netlists
 from analysis import Findings, files
-from protocols.exposure import clean_arm, select_exposures, selection_section
 from protocols.hardware_tier import audit, gates, report
 from protocols.hardware_tier.boards import Board, build_board
 from protocols.hardware_tier.settings import Settings
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring_runs import Arm, check_size, run_arms
+from protocols.ring.exposure import clean_arm, select_exposures, selection_section
+from protocols.ring.runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 
 # Small enough that an interruption loses seconds, and large enough to hide the start of two workers.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis import Bootstrap, Interval
 from protocols.hardware_tier.settings import Settings
-from protocols.ring_runs import TASKS, Outcome
+from protocols.ring.runs import TASKS, Outcome
 
 IDEAL_OVERCLAMP, MATCHED_SDIL = "overclamp_ideal_parts", "sdil_matched_twins"
 """Two controls, which run whenever their conditions do."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from numba_kernels.learned_gates.layout import BRANCHES, Array
 
 STEPS = 32

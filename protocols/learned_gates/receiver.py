@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis import InputError, Seal
+from analysis import Seal
+from circuits.exceptions import InputError
 from numba_kernels.learned_gates.forward import run_all
 from numba_kernels.learned_gates.layout import (
     BRANCHES,

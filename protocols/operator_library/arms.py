@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.operator_library import nuisance, scoring
 from protocols.operator_library.episodes import Episodes, Floats, Indices
 from protocols.operator_library.fitting import fit_library

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.operator_library.episodes import Episodes, Floats, Trajectories
 from protocols.operator_library.library import Library
 from protocols.operator_library.limits import MAX_HEADS, MAX_PRIMITIVES, MAX_UPDATES, require_count

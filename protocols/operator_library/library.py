@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from analysis import InputError, files
+from analysis import files
+from circuits.exceptions import InputError
 from numba_kernels.operator_library.replay import replay_errors
 from protocols.operator_library.episodes import Episodes, Floats, Indices, Stack, Trajectories, unit
 from protocols.operator_library.limits import MAX_GAIN, MAX_VALUES, count_compounds, require_count

@@ -3,7 +3,7 @@
 import math
 from numbers import Integral
 
-from analysis import InputError
+from circuits.exceptions import InputError
 
 MAX_PRIMITIVES = 256
 MAX_DIMENSIONS = 1024

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.operator_library import limits
 from protocols.settings import StudySettings, option
 

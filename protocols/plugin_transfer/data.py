@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis import InputError
-from circuits.datasets import read_dataset
-from circuits.splits import stratified_split
+from circuits.exceptions import InputError
+from circuits.io.datasets import read_dataset
+from circuits.learning.splits import stratified_split
 from protocols.plugin_transfer.streams import stream
 
 _HELD_OUT = (0.2, 0.2)

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis import Interval, shared_legend
-from protocols.condition_styles import condition_style
 from protocols.plugin_transfer.endpoints import Comparison, title
+from protocols.ring.condition_styles import condition_style
 
 
 def _panels(figure: Figure, backbones: Sequence[str], across: str, up: str) -> Iterator[tuple[Axes, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.settings import StudySettings
 
 Backbone = Literal["feedback_alignment", "predictive_coding", "equilibrium_propagation"]

@@ -1,7 +1,7 @@
 """Load, tune, train, compare and report."""
 
 from analysis import Findings
-from circuits.errors import require_memory
+from circuits.checks import require_memory
 from protocols.plugin_transfer import gates, report
 from protocols.plugin_transfer.data import load_digits, load_table
 from protocols.plugin_transfer.endpoints import compare

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.ticker import EngFormatter, LogLocator
 
 from analysis import Figure, shared_legend
-from protocols.condition_styles import condition_style
-from protocols.ring_figures import draw_curves, draw_trained_networks
-from protocols.ring_runs import TASKS, Outcome
+from protocols.ring.condition_styles import condition_style
+from protocols.ring.figures import draw_curves, draw_trained_networks
+from protocols.ring.runs import TASKS, Outcome
 from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
 
 

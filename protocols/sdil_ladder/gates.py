@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from analysis import Claim, Gate, Verdict
-from protocols.ring_runs import TASKS
+from protocols.ring.runs import TASKS
 from protocols.sdil_ladder.ladder import Ladder
 from protocols.sdil_ladder.scaling import COMPARED, REFERENCES, Scaling
 from protocols.sdil_ladder.settings import Settings

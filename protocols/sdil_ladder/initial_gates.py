@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 import circuits
-from analysis import InputError
-from circuits.parts import Floats
-from protocols.ring_runs import TASKS
+from circuits.arrays import Floats
+from circuits.exceptions import InputError
+from protocols.ring.runs import TASKS
 from protocols.sdil_ladder.settings import Settings
 
 _DRAWN = "drawn around 2.33 V with a spread of 0.01 V"

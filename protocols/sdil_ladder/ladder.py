@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis import Bootstrap, Interval
-from protocols.ring_runs import TASKS, Outcome
+from protocols.ring.runs import TASKS, Outcome
 from protocols.sdil_ladder.settings import Settings
 
 ENDPOINTS = {

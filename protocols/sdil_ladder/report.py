@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from analysis import Interval, Section, Table
-from protocols.ring_runs import TASKS
+from protocols.ring.runs import TASKS
 from protocols.sdil_ladder import figures
 from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
 from protocols.sdil_ladder.scaling import COMPARED, FITTED, Scaling

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
-from analysis import InputError
-from circuits.parts import BOARD_PARTS, Parts
+from circuits.exceptions import InputError
+from circuits.hardware.parts import BOARD_PARTS, Parts
 from protocols.settings import StudySettings, option
 
 ConditionName = Literal["clean", "matched_noise", "raw", "sdil", "constant_calibration", "overclamp"]

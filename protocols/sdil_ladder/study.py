@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import circuits
 from analysis import Findings
-from protocols.exposure import CANDIDATES, clean_arm, select_exposures, selection_section
-from protocols.ring_runs import Arm, check_size, run_arms
+from protocols.ring.exposure import CANDIDATES, clean_arm, select_exposures, selection_section
+from protocols.ring.runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 from protocols.sdil_ladder import gates, report
 from protocols.sdil_ladder.initial_gates import InitialGates, find_initial_gates

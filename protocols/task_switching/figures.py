@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from analysis import Interval
-from circuits.parts import Floats
-from protocols.condition_styles import condition_style
+from circuits.arrays import Floats
+from protocols.ring.condition_styles import condition_style
 
 # A solved task leaves only rounding, which would stretch an axis over thirty decades; hence the lowest values drawn.
 _QUANTITIES = {"combined_error": ("Combined error (V²)", 1e-8), "span": ("Cycle span (V)", 1e-5)}

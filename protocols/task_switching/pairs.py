@@ -6,7 +6,7 @@ import numpy as np
 
 import circuits
 from circuits import FULL_SCALE, Task
-from circuits.tasks import Loss
+from circuits.learning.tasks import Loss
 
 SOURCES, OUTPUT = (15, 13, 7, 5, 2, 8), (0, 10)
 

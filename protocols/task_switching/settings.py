@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from circuits.elements import Element
+from circuits.devices.elements import Element
 from protocols.settings import StudySettings
 
 ConditionName = Literal["clean", "matched_noise", "raw", "constant_calibration", "overclamp", "sdil", "cds", "autozero"]

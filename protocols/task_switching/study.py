@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 import circuits
-from analysis import Figure, Findings, InputError, Section, Table
-from circuits.recordings.cycles import Cycle, measure_cycle
+from analysis import Figure, Findings, Section, Table
+from circuits.board.recordings.cycles import Cycle, measure_cycle
+from circuits.exceptions import InputError
 from protocols.runner import Runner
 from protocols.task_switching import gates
 from protocols.task_switching.figures import draw_periods

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import circuits
-from circuits.recordings.cycles import Cycle, measure_turns
+from circuits.board.recordings.cycles import Cycle, measure_turns
 from protocols.runner import Arrays, Runner, Unit
 from protocols.task_switching import pairs
 from protocols.task_switching.settings import Settings

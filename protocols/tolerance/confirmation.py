@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import netlists
-from protocols.ring_runs import Arm, Outcome, repeat_run
+from protocols.ring.runs import Arm, Outcome, repeat_run
 from protocols.runner import Runner, Unit
 from protocols.tolerance.settings import CONFIRMED_SIDE
 from protocols.tolerance.tolerances import Tolerances

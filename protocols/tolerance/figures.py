@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator
 
 from analysis import Figure
-from protocols.condition_styles import condition_style
+from protocols.ring.condition_styles import condition_style
 from protocols.tolerance.budgets import Limit
 from protocols.tolerance.imperfections import IMPERFECTIONS, Others
 from protocols.tolerance.sweep import Case

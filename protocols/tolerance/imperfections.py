@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Literal
 
-from circuits.parts import HARDWARE_PARTS, Parts
+from circuits.hardware.parts import HARDWARE_PARTS, Parts
 
 ErrorName = Literal[
     "gain",

@@ -7,7 +7,7 @@ import numpy as np
 
 import circuits
 from analysis import Bootstrap, Interval
-from protocols.ring_runs import TASKS, Arm
+from protocols.ring.runs import TASKS, Arm
 from protocols.runner import Arrays, Runner, Unit
 
 # V. So small that a move is linear in the noise, and the ratio does not depend on its size.

@@ -5,7 +5,7 @@ import dataclasses
 import pandas as pd
 
 from analysis import Interval, Section, Table
-from protocols.ring_runs import TASKS
+from protocols.ring.runs import TASKS
 from protocols.tolerance import figures
 from protocols.tolerance.budgets import Budget, Exponent, Limit
 from protocols.tolerance.imperfections import IMPERFECTIONS, Imperfection, Others

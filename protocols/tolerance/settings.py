@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, get_args
 
-from analysis import InputError
-from circuits.parts import HARDWARE_PARTS, Parts
+from circuits.exceptions import InputError
+from circuits.hardware.parts import HARDWARE_PARTS, Parts
 from protocols.settings import StudySettings, option
 from protocols.tolerance.imperfections import IMPERFECTIONS, ConditionName, ErrorName, Others
 

@@ -4,9 +4,10 @@ import pandas as pd
 
 import circuits
 import netlists
-from analysis import Bootstrap, Findings, InputError
-from protocols.exposure import clean_arm, select_exposures, selection_section
-from protocols.ring_runs import TASKS, Arm, run_arms
+from analysis import Bootstrap, Findings
+from circuits.exceptions import InputError
+from protocols.ring.exposure import clean_arm, select_exposures, selection_section
+from protocols.ring.runs import TASKS, Arm, run_arms
 from protocols.runner import Runner
 from protocols.tolerance import report, summary
 from protocols.tolerance.confirmation import agreement, confirm

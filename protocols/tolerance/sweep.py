@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import circuits
-from protocols.ring_runs import Arm, Outcome, run_arms
+from protocols.ring.runs import Arm, Outcome, run_arms
 from protocols.runner import Runner
 from protocols.tolerance.imperfections import IMPERFECTIONS, Others
 from protocols.tolerance.settings import Settings

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from analysis import Bootstrap, Interval
-from protocols.ring_runs import Outcome
+from protocols.ring.runs import Outcome
 from protocols.tolerance.budgets import Budget, Exponent, find_budget, fit_exponent
 from protocols.tolerance.imperfections import Others
 from protocols.tolerance.settings import Settings

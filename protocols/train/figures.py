@@ -8,7 +8,7 @@ import numpy as np
 
 import circuits
 from analysis import Figure, plain_label
-from protocols.condition_styles import condition_style
+from protocols.ring.condition_styles import condition_style
 from protocols.train.outcome import Outcome
 from protocols.train.problem import Problem
 

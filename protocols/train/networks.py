@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Callable
 
 import circuits
-from analysis import InputError
 from circuits import FULL_SCALE, Dataset, Difference, Network
+from circuits.exceptions import InputError
 from protocols.train.settings import Settings
 
 

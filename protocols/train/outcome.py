@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from circuits.parts import Floats
+from circuits.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from circuits import Dataset
-from circuits.parts import Floats
+from circuits.arrays import Floats
 
 REACH = 4
 """How far a value may lie beyond the middle 80% of its column, in widths of that middle."""

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import circuits
-from analysis import InputError
 from circuits import Dataset, Difference, Network, Task, Transistor, VoltageScale
-from circuits.parts import Floats
+from circuits.arrays import Floats
+from circuits.exceptions import InputError
 from protocols.train.networks import choose_network, input_range
 from protocols.train.outliers import feature_limits
 from protocols.train.settings import Settings

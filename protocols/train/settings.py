@@ -5,7 +5,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
 
-from analysis import InputError
+from circuits.exceptions import InputError
 from protocols.settings import StudySettings, option
 
 ConditionName = Literal["clean", "matched_noise", "raw", "sdil", "constant_calibration", "overclamp", "cds", "autozero"]

@@ -1,0 +1,141 @@
+"""The settings of one run of a board: all that is known before it starts."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits.arrays import Floats
+from circuits.checks import finite_array, require_choice, require_count, require_number
+from circuits.exceptions import InputError
+
+Integers = NDArray[np.intp]
+Pairs = tuple[tuple[int, int], ...]
+CLAMPS = ("standard", "overclamp", "normalised_overclamp")
+# Calibration's Jacobian is dense.
+MAX_EDGES = 512
+
+
+class Layout(NamedTuple):
+    """Where a board's terminals are. Runs with equal layouts are taken to be wired alike."""
+
+    edges: Pairs
+    sources: tuple[int, ...]
+    output: tuple[int, ...]
+
+    @property
+    def node_count(self) -> int:
+        return max(map(max, self.edges)) + 1
+
+
+def whole_array(name: str, values: Any, shape: tuple[int | None, ...], below: float = 2.0**53) -> Integers:
+    array = finite_array(name, values, shape)
+    if len(wrong := array[(array < 0) | (array >= below) | (array != np.round(array))]):
+        raise InputError(f"{name} holds {wrong[0]:g}, but must hold whole numbers from 0 to {below - 1:.0f}.")
+    return array.astype(np.intp)
+
+
+def shortfalls(outputs: Floats, targets: Floats, loss: str) -> Floats:
+    """How far each output should still move, for outputs of shape (…, samples)."""
+    gaps = targets - outputs
+    return np.where(gaps * targets > 0, gaps, 0.0) if loss == "hinge" else gaps
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Experiment:
+    """In volts and seconds. A *step* is one learning window."""
+
+    name: str
+    edges: Integers
+    """The two nodes of each edge, shape (edges, 2)."""
+    sources: Integers
+    """Every driven node, the constant ones included."""
+    output: Integers
+    """The output's node, or its plus and then its minus node."""
+    inputs: Floats
+    """As commanded, shape (samples, sources)."""
+    targets: Floats
+    """Shape (samples,). With a hinge, the margin, signed by the class."""
+    loss: Literal["hinge", "squared"]
+    groups: Integers
+    """Each sample's group. The groups take turns, lowest first."""
+    repeats: int
+    """Passes over a group's samples in one turn."""
+    clamp: Literal["standard", "overclamp", "normalised_overclamp"]
+    nudge: float
+    label: float = 0.0
+    """With a hinge, the size of the voltage that the clamp aims at; zero for the targets themselves."""
+    window: float
+    """The length of a window. A normalised overclamp shares this much among the windows of one pass."""
+    steps: Integers
+    """How many steps have been taken at each checkpoint."""
+
+    def __post_init__(self) -> None:
+        require_choice("loss", self.loss, ("hinge", "squared"))
+        require_choice("clamp", self.clamp, CLAMPS)
+        require_count("repeats", self.repeats, 1)
+        require_number("nudge", self.nudge, 0, above=True)
+        require_number("window", self.window, 0, above=True)
+        require_number("label", self.label, 0, above=self.clamp != "standard")
+        self._keep(edges=whole_array("edges", self.edges, (None, 2), 2 * MAX_EDGES))
+        require_count("The number of edges", len(self.edges), 1, MAX_EDGES)
+        nodes = self.edges.max() + 1
+        self._keep(
+            sources=whole_array("sources", self.sources, (None,), nodes),
+            output=whole_array("output", self.output, (None,), nodes),
+            steps=whole_array("steps", self.steps, (None,)),
+        )
+        self._keep(inputs=finite_array("inputs", self.inputs, (None, len(self.sources))))
+        self._keep(
+            targets=finite_array("targets", self.targets, (len(self.inputs),)),
+            groups=whole_array("groups", self.groups, (len(self.inputs),)),
+        )
+        require_count("The number of output nodes", len(self.output), 1, 2)
+        require_count("The number of samples", len(self.inputs), 1)
+        require_count("The number of checkpoints", len(self.steps), 1)
+        if (np.diff(self.steps) <= 0).any():
+            raise InputError("steps must rise from each checkpoint to the next.")
+
+    def _keep(self, **checked: Any) -> None:
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def varied(self, **changes: Any) -> "Experiment":
+        """These settings with some changed, and without any measurements."""
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(Experiment)}
+        return Experiment(**settings | changes)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(tuple(map(tuple, self.edges.tolist())), tuple(self.sources.tolist()), tuple(self.output.tolist()))
+
+    @property
+    def turns(self) -> list[Integers]:
+        """The samples of each group, in the order of their turns."""
+        return [np.flatnonzero(self.groups == group) for group in np.unique(self.groups)]
+
+    @property
+    def alternates(self) -> bool:
+        """Whether groups stay long enough to count as separate tasks."""
+        return self.repeats > 1 and len(self.turns) > 1
+
+    @property
+    def period(self) -> float:
+        """Seconds of learning in which every group has had its turn."""
+        return self.repeats * len(self.inputs) * self.window
+
+    def shortfalls(self, outputs: Floats) -> Floats:
+        return shortfalls(outputs, self.targets, self.loss)
+
+    def pushes(self, outputs: Floats) -> Floats:
+        """The shift of each output that a nudge of 1 commands."""
+        gaps = self.shortfalls(outputs)
+        return gaps if self.clamp == "standard" else np.where(gaps == 0, 0.0, np.sign(gaps) * self.label - outputs)
+
+    def error(self, outputs: Floats) -> Floats:
+        """The share of wrong signs with a hinge, or else the mean squared miss in V². Unknown outputs give NaN."""
+        if self.loss == "hinge":
+            return np.mean(np.heaviside(-outputs * self.targets, 1.0), axis=-1)
+        return np.mean((outputs - self.targets) ** 2, axis=-1)

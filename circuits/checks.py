@@ -1,0 +1,63 @@
+"""Checks that find bad input before compiled code runs."""
+
+import math
+import reprlib
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike, NDArray
+
+from circuits.exceptions import InputError
+
+
+def require_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, above: bool = False) -> None:
+    """Refuse anything but a finite number in low…high; `above` excludes `low`."""
+    if not (isinstance(value, Real) and math.isfinite(value)):
+        raise InputError(f"{name} is {value!r}, but must be a finite number.")
+    if not low <= float(value) <= high or (above and value == low):
+        ceiling = "" if high == math.inf else f" and at most {high:g}"
+        raise InputError(f"{name} is {value}, but must be {'above' if above else 'at least'} {low:g}{ceiling}.")
+
+
+def require_count(name: str, value: Any, low: int = 0, high: float = math.inf) -> None:
+    if not isinstance(value, Integral):
+        raise InputError(f"{name} is {value!r}, but must be a whole number.")
+    require_number(name, value, low, high)
+
+
+def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} is {value!r}, but must be one of {', '.join(map(repr, choices))}.")
+
+
+def require_kind(name: str, value: Any, kind: Any, example: str) -> None:
+    if not isinstance(value, kind):
+        given = f"the class {value.__name__} itself" if isinstance(value, type) else reprlib.repr(value)
+        raise InputError(f"{name} is {given}, but must be {example}.")
+
+
+def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> NDArray[np.float64]:
+    """A read-only copy of `values`, refused unless finite and of `shape`, where None is any length."""
+    try:
+        array = np.array(values, dtype=float, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}.") from error
+    if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):
+        raise InputError(f"{name} has shape {array.shape}, but must have shape {str(shape).replace('None', 'any')}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity at index {np.argwhere(~np.isfinite(array))[0].tolist()}.")
+    array.flags.writeable = False
+    return array
+
+
+def require_memory(job: str, needed_bytes: float, remedy: str) -> None:
+    """Refuse a job that would take over half of the machine's memory."""
+    allowed = psutil.virtual_memory().total / 2
+    if needed_bytes > allowed:
+        raise InputError(
+            f"{job} needs about {needed_bytes / 1e9:,.1f} GB of memory, but the limit is half of this machine's, "
+            f"{allowed / 1e9:.1f} GB. {remedy}"
+        )

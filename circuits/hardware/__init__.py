@@ -1,0 +1,1 @@
+"""The circuitry around each edge, and its errors."""

@@ -1,0 +1,58 @@
+"""The sample-and-hold in farads, ohms and coulombs, and the errors that follow from them."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+from circuits.checks import require_number
+from circuits.hardware.parts import Parts
+
+CHARGING_RESISTANCE = 1e3
+"""Ω: turns the multiplier's output into the gate's charging current."""
+GATE_CAPACITANCE = 2.2e-6
+"""F."""
+VOLTS_PER_RATE = CHARGING_RESISTANCE * GATE_CAPACITANCE
+"""s: the multiplier gives 2.2 mV for a reading of 1 V/s."""
+
+_THERMAL_ENERGY = 1.380649e-23 * 300.15
+
+
+@dataclass(frozen=True, kw_only=True)
+class HoldCircuit:
+    """A switch, a capacitor and a buffer. The defaults give the hold of `HARDWARE_PARTS`."""
+
+    capacitance: float = 10e-9
+    """F."""
+    switch_resistance: float = 1e3
+    """Ω, while sampling."""
+    leak_resistance: float = 2e8
+    """Ω, across the capacitor."""
+    injected_charge_sd: float = 0.11e-12
+    """C: the spread over edges of the charge that the switch leaves on the capacitor."""
+    gain_sd: float = 1e-3
+    """Relative: the spread over edges of the buffer's gain."""
+    amplifier_noise: float = 44e-6
+    """V RMS in each sample. The capacitor's kT/C noise at 27 °C is added to it."""
+    sampling_time: float = 1e-4
+    """s for which the switch conducts."""
+    window_period: float = 2e-4
+    """s from one learning window to the next."""
+
+    def __post_init__(self) -> None:
+        for name in ("capacitance", "switch_resistance", "leak_resistance", "sampling_time"):
+            require_number(name, getattr(self, name), 0, above=True)
+        for name in ("injected_charge_sd", "gain_sd", "amplifier_noise"):
+            require_number(name, getattr(self, name), 0)
+        require_number("window_period, which includes the sampling time,", self.window_period, self.sampling_time)
+
+    def applied_to(self, parts: Parts) -> Parts:
+        """`parts` with this hold in place of its own."""
+        noise = math.hypot(self.amplifier_noise, math.sqrt(_THERMAL_ENERGY / self.capacitance))
+        return dataclasses.replace(
+            parts,
+            hold_gain_sd=self.gain_sd,
+            pedestal_sd=self.injected_charge_sd / self.capacitance / VOLTS_PER_RATE,
+            hold_unsettled=math.exp(-self.sampling_time / self.switch_resistance / self.capacitance),
+            hold_droop=self.window_period / self.leak_resistance / self.capacitance,
+            sampling_noise=noise / VOLTS_PER_RATE,
+        )

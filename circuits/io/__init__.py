@@ -1,0 +1,1 @@
+"""Files: users' tables and graphs, and what we save."""

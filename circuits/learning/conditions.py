@@ -1,0 +1,50 @@
+"""Conditions: named presets of an error model, a clamp and a correction."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from circuits.checks import require_choice, require_kind
+from circuits.learning.clamps import Clamp
+from circuits.learning.corrections import AUTOZERO, CDS, CONSTANT_CALIBRATION, NO_CORRECTION, SDIL, Correction
+
+_STANDARD_CLAMP = Clamp.standard()
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    errors: Literal["none", "fixed", "random_sign"] = "fixed"
+    """`none` ignores the chip. `random_sign` gives each measurement's error a fresh sign, so that it is noise."""
+    clamp: Clamp = _STANDARD_CLAMP
+    correction: Correction = NO_CORRECTION
+
+    def __post_init__(self) -> None:
+        require_choice("errors", self.errors, ("none", "fixed", "random_sign"))
+        require_kind("clamp", self.clamp, Clamp, "a Clamp, such as Clamp.overclamp()")
+        require_kind("correction", self.correction, Correction, "a Correction, such as SDIL or Correction(rule)")
+
+
+CONDITIONS = {
+    condition.name: condition
+    for condition in (
+        Condition("clean", errors="none"),
+        Condition("matched_noise", errors="random_sign"),
+        Condition("raw"),
+        Condition("sdil", correction=SDIL),
+        Condition("constant_calibration", correction=CONSTANT_CALIBRATION),
+        Condition("overclamp", clamp=Clamp.overclamp()),
+        Condition("cds", correction=CDS),
+        Condition("autozero", correction=AUTOZERO),
+    )
+}
+
+
+def choose_condition(condition: Condition | str, clamp: Clamp | None, correction: Correction | None) -> Condition:
+    """A preset with its clamp or correction replaced. It takes the name of the preset it equals, or "custom"."""
+    if not isinstance(condition, Condition):
+        require_choice("condition", condition, tuple(CONDITIONS))
+        condition = CONDITIONS[condition]
+    chosen = (condition.errors, clamp or condition.clamp, correction or condition.correction)
+    presets = (condition, *CONDITIONS.values())
+    matching = (each for each in presets if (each.errors, each.clamp, each.correction) == chosen)
+    return next(matching, Condition("custom", *chosen))

@@ -1,0 +1,1 @@
+"""Graphs with terminals, and the lattices that make them."""

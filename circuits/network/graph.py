@@ -1,0 +1,276 @@
+"""A network: a graph, an element on every edge, sources and outputs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse.csgraph import connected_components
+
+from circuits.checks import finite_array, require_count, require_kind, require_number
+from circuits.devices.elements import RESISTOR, Element, Resistor, Transistor
+from circuits.exceptions import InputError
+
+if TYPE_CHECKING:
+    import networkx
+
+MAX_NODES = 300_000
+MAX_EDGES = 3_000_000
+MAX_OUTPUTS = 500
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A differential output: the voltage of `plus` less that of `minus`."""
+
+    plus: Any
+    minus: Any
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Network:
+    """Plain data; methods return changed copies. Nodes and edges are known by index, and never change it.
+
+    An edge's voltage drop and current run from its first node to its second.
+    """
+
+    node_count: int
+    edges: NDArray[np.intp]
+    """Shape (edges, 2)."""
+    sources: tuple[int, ...]
+    """The nodes that a task's inputs drive, in the order of its columns."""
+    outputs: tuple[int | Difference, ...]
+    constants: Mapping[int, float] = field(default_factory=dict)
+    """Nodes held at a fixed voltage, in V."""
+    element: Element = RESISTOR
+    source_resistance: float | tuple[float, ...] = 0.0
+    """Ω in series with every source, varying or constant; or a positive value for each of `driven_nodes`."""
+    fixed: tuple[int, ...] = ()
+    """Edges whose gates do not learn."""
+    removed: tuple[int, ...] = ()
+    """Edges that carry no current and do not learn."""
+    labels: tuple[Hashable, ...] | None = None
+    """The nodes' own names, if they are not their indices."""
+    positions: NDArray[np.float64] | None = None
+    """For drawing, shape (nodes, 2)."""
+    gate_pattern: NDArray[np.intp] | None = None
+    """Which of a task's drawn initial gates each edge takes. By default each has its own."""
+
+    def __post_init__(self) -> None:
+        require_kind("element", self.element, Resistor | Transistor, "a Resistor() or a Transistor()")
+        _require_lists(self.sources, self.outputs, self.constants)
+        require_count("The number of nodes", self.node_count, 2, MAX_NODES)
+        require_count("The number of edges", len(self.edges), 1, MAX_EDGES)
+        require_count("The number of outputs", len(self.outputs), 1, MAX_OUTPUTS)
+        if self.labels is not None and len(self.labels) != self.node_count:
+            raise InputError(f"There are {len(self.labels)} labels for {self.node_count} nodes.")
+        normal = {
+            "edges": _indices("edges", finite_array("edges", self.edges, (None, 2)), self.node_count),
+            "sources": tuple(_index_list("sources", self.sources, self.node_count)),
+            "outputs": tuple(self.outputs),
+            "constants": dict(self.constants),
+            "fixed": tuple(sorted(set(_index_list("fixed", self.fixed, len(self.edges))))),
+            "removed": tuple(sorted(set(_index_list("removed", self.removed, len(self.edges))))),
+        }
+        if self.positions is not None:
+            normal["positions"] = finite_array("positions", self.positions, (self.node_count, 2))
+        if self.gate_pattern is not None:
+            pattern = finite_array("gate_pattern", self.gate_pattern, (len(self.edges),))
+            normal["gate_pattern"] = _indices("gate_pattern", pattern, MAX_EDGES)
+        for name, value in normal.items():
+            object.__setattr__(self, name, value)
+        self._check_terminals()
+        self._check_source_resistance()
+        self._check_connections()
+
+    @classmethod
+    def from_graph(
+        cls,
+        graph: networkx.Graph,
+        *,
+        sources: Sequence[Hashable],
+        outputs: Sequence[Hashable | Difference],
+        constants: Mapping[Hashable, float] | None = None,
+        element: Element = RESISTOR,
+    ) -> Network:
+        """Nodes and edges take the order of `graph.nodes` and `graph.edges`; terminals are named by their labels.
+
+        The node attribute `pos` gives positions, and a true edge attribute `fixed` keeps that edge from learning.
+        """
+        index = {label: number for number, label in enumerate(graph)}
+        edges = list(graph.edges(data="fixed", default=False))
+        positions = [position for _, position in graph.nodes(data="pos")]
+        return cls(
+            node_count=len(index),
+            edges=np.array([(index[first], index[second]) for first, second, _ in edges]),
+            element=element,
+            fixed=tuple(number for number, (_, _, fixed) in enumerate(edges) if fixed),
+            labels=tuple(index),
+            positions=np.array(positions) if all(np.shape(position) == (2,) for position in positions) else None,
+            **_terminals(index, sources, outputs, constants or {}),
+        )
+
+    def with_terminals(
+        self,
+        *,
+        sources: Sequence[Hashable],
+        outputs: Sequence[Hashable | Difference],
+        constants: Mapping[Hashable, float] | None = None,
+    ) -> Network:
+        """The same graph with other terminals, named by their labels."""
+        index = {self.label(node): node for node in range(self.node_count)}
+        return dataclasses.replace(self, **_terminals(index, sources, outputs, constants or {}))
+
+    def with_element(self, element: Element) -> Network:
+        return dataclasses.replace(self, element=element)
+
+    def with_fixed_edges(self, edges: Iterable[int]) -> Network:
+        return dataclasses.replace(self, fixed=(*self.fixed, *_index_list("edges", edges, self.edge_count)))
+
+    def without_edges(self, edges: Iterable[int]) -> Network:
+        """Every edge keeps its index. Nodes that this cuts off from the sources rest at 0 V."""
+        return dataclasses.replace(self, removed=(*self.removed, *_index_list("edges", edges, self.edge_count)))
+
+    def label(self, node: int) -> Hashable:
+        return int(node) if self.labels is None else self.labels[node]
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.edges)
+
+    @property
+    def driven_nodes(self) -> tuple[int, ...]:
+        """The varying sources, then the constant ones."""
+        return (*self.sources, *self.constants)
+
+    @property
+    def source_resistances(self) -> NDArray[np.float64]:
+        """Ω, for each of `driven_nodes`."""
+        return np.full(len(self.driven_nodes), self.source_resistance, float)
+
+    @cached_property
+    def output_nodes(self) -> tuple[int, ...]:
+        """Each output's node, or its plus and then its minus node."""
+        return tuple(node for output in self.outputs for node in _nodes_of(output))
+
+    @cached_property
+    def present(self) -> NDArray[np.bool_]:
+        return ~np.isin(np.arange(self.edge_count), self.removed)
+
+    @cached_property
+    def plastic(self) -> NDArray[np.bool_]:
+        """Which edges learn."""
+        return self.present & ~np.isin(np.arange(self.edge_count), self.fixed)
+
+    @cached_property
+    def stranded_nodes(self) -> NDArray[np.intp]:
+        """Nodes that removed edges have cut off from every source."""
+        return self._unreached(self.edges[self.present])
+
+    def driven_voltages(self, inputs: ArrayLike) -> NDArray[np.float64]:
+        """The voltages of `driven_nodes`, one row for each row of `inputs`."""
+        rows = finite_array("inputs", np.atleast_2d(inputs), (None, len(self.sources)))
+        return np.hstack([rows, np.tile(list(self.constants.values()), (len(rows), 1))])
+
+    def read_outputs(self, voltages: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The outputs of node voltages, along the last axis."""
+        columns = [
+            voltages[..., output.plus] - voltages[..., output.minus]
+            if isinstance(output, Difference)
+            else voltages[..., output]
+            for output in self.outputs
+        ]
+        return np.stack(columns, axis=-1)
+
+    def _check_terminals(self) -> None:
+        if not self.driven_nodes:
+            raise InputError("The network has no source. Name at least one node in sources or constants.")
+        terminals = _index_list("The terminals", [*self.driven_nodes, *self.output_nodes], self.node_count)
+        finite_array("constants", list(self.constants.values()), (None,))
+        nodes, uses = np.unique(terminals, return_counts=True)
+        if uses.max() > 1:
+            raise InputError(
+                f"Node {self.label(nodes[uses.argmax()])!r} is named more than once among the sources, constants and "
+                "outputs. Give each terminal a node of its own."
+            )
+
+    def _check_source_resistance(self) -> None:
+        if np.ndim(self.source_resistance) == 0:
+            require_number("source_resistance", self.source_resistance, 0)
+            return
+        each = finite_array("source_resistance", self.source_resistance, (len(self.driven_nodes),))
+        require_number("The lowest source_resistance", each.min(), 0, above=True)
+        object.__setattr__(self, "source_resistance", tuple(each.tolist()))
+
+    def _check_connections(self) -> None:
+        if len(loops := np.flatnonzero(self.edges[:, 0] == self.edges[:, 1])):
+            raise InputError(
+                f"Edge {loops[0]} joins node {self.label(self.edges[loops[0], 0])!r} to itself. Remove it."
+            )
+        if len(cut_off := self._unreached(self.edges)):
+            others = f" (and so are {len(cut_off) - 1} more)" if len(cut_off) > 1 else ""
+            raise InputError(
+                f"Node {self.label(cut_off[0])!r} is cut off from every source{others}, so it has no voltage. "
+                "Connect it or leave it out."
+            )
+        if self.removed and len(lost := np.intersect1d(self.stranded_nodes, self.output_nodes)):
+            raise InputError(f"Removing these edges cuts output node {self.label(lost[0])!r} off from every source.")
+
+    def _unreached(self, edges: NDArray[np.intp]) -> NDArray[np.intp]:
+        graph = scipy.sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(self.node_count,) * 2)
+        component = connected_components(graph, directed=False)[1]
+        return np.flatnonzero(~np.isin(component, component[list(self.driven_nodes)]))
+
+
+def _nodes_of(output: Any) -> tuple[Any, ...]:
+    return (output.plus, output.minus) if isinstance(output, Difference) else (output,)
+
+
+def _indices(name: str, values: Any, count: int) -> NDArray[np.intp]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold indices, but holds {array.dtype} values.")
+    if len(wrong := array[(array < 0) | (array >= count) | (array != np.round(array))]):
+        raise InputError(f"{name} holds {wrong[0]:g}, but an index must be a whole number from 0 to {count - 1}.")
+    indices = array.astype(np.intp)
+    indices.flags.writeable = False
+    return indices
+
+
+def _index_list(name: str, values: Any, count: int) -> list[int]:
+    require_kind(name, values, Iterable, "a list of indices")
+    listed = list(values)
+    # NumPy would read a mask as the indices 0 and 1, and flatten pairs of nodes.
+    for value in listed:
+        if isinstance(value, bool | np.bool_ | tuple | list | np.ndarray):
+            raise InputError(f"{name} holds {value!r}, but must list single indices, not a mask or pairs of nodes.")
+    return list(_indices(name, listed, count).tolist())
+
+
+def _require_lists(sources: Any, outputs: Any, constants: Any) -> None:
+    require_kind("sources", sources, Collection, "a list of nodes")
+    require_kind("outputs", outputs, Collection, "a list, even of one output")
+    require_kind("constants", constants, Mapping, "a dict from nodes to volts")
+
+
+def _terminals(
+    index: Mapping[Hashable, int], sources: Sequence[Hashable], outputs: Sequence[Any], constants: Mapping[Any, float]
+) -> dict[str, Any]:
+    _require_lists(sources, outputs, constants)
+    for label in (*sources, *constants, *(node for output in outputs for node in _nodes_of(output))):
+        if not isinstance(label, Hashable) or label not in index:
+            raise InputError(f"The graph has no node {label!r}. Its nodes begin {list(index)[:3]}.")
+    return {
+        "sources": tuple(index[label] for label in sources),
+        "constants": {index[label]: voltage for label, voltage in constants.items()},
+        "outputs": tuple(
+            Difference(index[each.plus], index[each.minus]) if isinstance(each, Difference) else index[each]
+            for each in outputs
+        ),
+    }

@@ -1,0 +1,1 @@
+"""Steady states, from the built-in solvers or from an engine."""

@@ -1,0 +1,107 @@
+"""Voltages, currents and outputs of a network at fixed gates."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from circuits.arrays import Floats
+from circuits.checks import finite_array, require_choice, require_memory
+from circuits.exceptions import ConvergenceError, InputError
+from circuits.hardware.parts import IDEAL_PARTS, Chip
+from circuits.network.graph import Network
+from circuits.solving.engines import Drive
+from circuits.solving.wiring import Wiring, lane_zeros
+from circuits.training.runs import check_chip, check_gates
+from numba_kernels.circuit.devices import Devices
+from numba_kernels.circuit.states import find_currents, find_states
+from numba_kernels.lanes import LANES
+
+# Node voltages solved in one kernel call, which bounds its memory and the wait for Ctrl-C.
+_VOLTAGES_PER_CALL = 1_000_000
+
+
+def solve(
+    network: Network,
+    gates: Floats | float,
+    inputs: ArrayLike,
+    *,
+    chip: Chip | None = None,
+    twin: int = 0,
+    drive: Drive | None = None,
+) -> Floats:
+    """Node voltages, shape (samples, nodes), for `inputs` of shape (samples, varying sources).
+
+    `gates` may also have a row for each sample. The outputs float unless `drive` holds or feeds them. Raises
+    `ConvergenceError` if a sample has no solution.
+    """
+    require_memory("These voltages", 16 * len(np.atleast_2d(inputs)) * network.node_count, "Solve fewer samples.")
+    return np.vstack([np.empty((0, network.node_count)), *_solve_in_blocks(network, gates, inputs, chip, twin, drive)])
+
+
+def predict(network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip | None = None) -> Floats:
+    """The free copy's outputs in V, shape (samples, outputs), without read noise."""
+    blocks = _solve_in_blocks(network, gates, inputs, chip, 0, None)
+    return np.vstack([np.empty((0, len(network.outputs))), *map(network.read_outputs, blocks)])
+
+
+def currents(
+    network: Network, gates: Floats | float, voltages: ArrayLike, *, chip: Chip | None = None, twin: int = 0
+) -> Floats:
+    """Each edge's current from its first node to its second, in A, for voltages of shape (samples, nodes)."""
+    rows = finite_array("voltages", np.atleast_2d(voltages), (None, network.node_count))
+    wiring = Wiring(network)
+    renumbered = np.zeros((len(rows), wiring.node_count))
+    renumbered[:, wiring.rank] = rows
+    packed = _samples_in_lanes(renumbered)
+    found = lane_zeros(len(packed), network.edge_count)
+    find_currents(_devices(wiring, gates, chip, twin), int(twin), packed, found, lane_zeros(network.edge_count))
+    return _samples_from_lanes(found, len(rows))
+
+
+def _devices(wiring: Wiring, gates: Floats | float, chip: Chip | None, twin: int) -> Devices:
+    chip = chip or IDEAL_PARTS.draw(wiring.network.edge_count)
+    check_chip(wiring.network, chip)
+    require_choice("twin", twin, (0, 1))
+    return wiring.devices([chip], [check_gates(wiring.network, gates)])
+
+
+def _samples_in_lanes(rows: Floats) -> Floats:
+    packed = lane_zeros(-(-len(rows) // LANES), rows.shape[1])
+    packed[...] = np.resize(rows, (len(packed), LANES, rows.shape[1])).swapaxes(1, 2)
+    return packed
+
+
+def _samples_from_lanes(packed: Floats, count: int) -> Floats:
+    return packed.swapaxes(1, 2).reshape(-1, packed.shape[1])[:count]
+
+
+def _solve_in_blocks(
+    network: Network, gates: Floats | float, inputs: ArrayLike, chip: Chip | None, twin: int, drive: Drive | None
+) -> Iterator[Floats]:
+    known = np.pad(network.driven_voltages(inputs), ((0, 0), (0, 1)))
+    wiring = Wiring(network)
+    own_gates = finite_array("gates", gates, (len(known), network.edge_count)) if np.ndim(gates) == 2 else None
+    devices, applied = _devices(wiring, gates if own_gates is None else 0.0, chip, twin), wiring.drive()
+    held, injected = drive or Drive({}, {})
+    if strangers := {*held, *injected} - set(network.output_nodes):
+        raise InputError(f"Only output nodes {network.output_nodes} can be driven, not {sorted(strangers)}.")
+    settings = [(node in held, held.get(node, 0), injected.get(node, 0)) for node in network.output_nodes]
+    for part, values in zip(applied, finite_array("drive", settings, (None, 3)).T, strict=True):
+        part[...] = values[:, None]
+
+    block = LANES * max(16, _VOLTAGES_PER_CALL // (LANES * wiring.node_count))
+    solver = wiring.solver(devices, min(len(known), block) // LANES if own_gates is None else 1)
+    for start in range(0, len(known), block):
+        rows = known[start : start + block]
+        packed = _samples_in_lanes(rows)
+        voltages, failed = lane_zeros(len(packed), wiring.node_count), lane_zeros(len(packed))
+        row_gates = _samples_in_lanes(own_gates[start : start + block]) if own_gates is not None else lane_zeros(0, 0)
+        find_states(solver, devices, int(twin), applied, row_gates, packed, voltages, failed)
+        failed += ~np.isfinite(voltages).all(axis=1)
+        if failed.any():
+            raise ConvergenceError(
+                f"No steady state was found for sample {start + np.flatnonzero(failed)[0]}. "
+                "Gates at or below threshold may leave a node with no path for its current."
+            )
+        yield _samples_from_lanes(voltages, len(rows))[:, wiring.rank]

@@ -1,0 +1,126 @@
+"""A network as the kernels see it: renumbered nodes, fixed links, and one symbolic analysis for each topology."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from circuits.arrays import Floats
+from circuits.checks import require_kind
+from circuits.devices.elements import JUNCTION_LEAK, Transistor
+from circuits.exceptions import InputError
+from circuits.hardware.parts import Chip
+from circuits.network.graph import Network
+from numba_kernels.circuit import pattern
+from numba_kernels.circuit.devices import Devices, Drive, Law
+from numba_kernels.circuit.linear import LinearSolver
+from numba_kernels.circuit.newton import NewtonSolver
+from numba_kernels.lanes import LANES, aligned_zeros
+
+
+def lane_zeros(*shape: int) -> Floats:
+    return aligned_zeros((*shape, LANES))
+
+
+def in_lanes(values: Sequence[Floats]) -> Floats:
+    """One run's values in each lane. Spare lanes repeat the last run, which keeps their arithmetic ordinary."""
+    array = lane_zeros(*np.shape(values[0]))
+    array[...] = np.moveaxis(np.array([*values, *[values[-1]] * (LANES - len(values))]), 0, -1)
+    return array
+
+
+@lru_cache(maxsize=16)
+def _analyse(node_count: int, ends: bytes, outputs: tuple[int, ...], known: tuple[int, ...]) -> pattern.Topology:
+    try:
+        return pattern.analyse(
+            node_count, np.frombuffer(ends, np.intp).reshape(-1, 2), np.array(outputs), np.array(known)
+        )
+    except pattern.TooMuchFillError:
+        raise InputError(
+            f"Solving this network of {node_count:,} nodes needs over {pattern.MAX_FACTOR_ENTRIES:,} matrix entries, "
+            "which is the limit. Use fewer nodes or fewer long-range edges."
+        ) from None
+
+
+def _links(network: Network, known: Sequence[int]) -> tuple[np.ndarray, Floats]:
+    """The ends and conductances of the fixed linear links. Ground is the last known node."""
+    ground, element = known[-1], network.element
+    # Any conductance would do to pin a stranded node: no current flows in it.
+    groups: list[tuple[ArrayLike, ...]] = [(network.stranded_nodes, ground, element.slope)]
+    if network.source_resistance:
+        groups.append((np.array(network.driven_nodes), np.array(known[:-1]), 1 / network.source_resistances))
+    if isinstance(element, Transistor):
+        edges = network.edges[network.present]
+        if element.body == "ground":
+            nodes, junctions = np.unique(edges, return_counts=True)
+            groups.append((nodes, ground, JUNCTION_LEAK * junctions))
+        else:
+            groups.append((edges[:, 0], edges[:, 1], JUNCTION_LEAK))
+    first, second, conductance = np.hstack([np.broadcast_arrays(*group) for group in groups])
+    return np.column_stack([first, second]).astype(np.intp), np.ascontiguousarray(conductance)
+
+
+class Wiring:
+    """Allocates the arrays of devices and solvers for one network."""
+
+    def __init__(self, network: Network) -> None:
+        require_kind("network", network, Network, "a Network; Network.from_graph makes one from a graph")
+        self.network = network
+        # Behind a source resistance, each source is a further node. Ground comes last.
+        hidden_sources = len(network.driven_nodes) if network.source_resistance else 0
+        self.node_count = network.node_count + hidden_sources + 1
+        added = tuple(range(network.node_count, self.node_count))
+        known = added if hidden_sources else (*network.driven_nodes, *added)
+        link_ends, self.links = _links(network, known)
+        ends = np.vstack([network.edges, link_ends])
+        self.topology = _analyse(self.node_count, ends.tobytes(), network.output_nodes, known)
+        self.ends = self.topology.rank[ends].astype(np.uint32)
+        self.rank = self.topology.rank[: network.node_count]
+        self.resting_sources = np.array([0.0] * len(network.sources) + [*network.constants.values(), 0.0])
+
+    def bytes_per_group(self) -> int:
+        """A generous estimate of what one group of lanes allocates."""
+        outputs = len(self.network.output_nodes)
+        return 8 * LANES * (2 * self.topology.factor_entries + 30 * (len(self.ends) + self.node_count) + 3 * outputs**2)
+
+    def devices(self, chips: Sequence[Chip], gates: Sequence[Floats]) -> Devices:
+        element = self.network.element
+        law = Law(False, 0, 0.0, 0.0, 0.0)
+        if isinstance(element, Transistor):
+            constants = (element.body_effect, element.surface_potential, element.channel_modulation)
+            law = Law(True, ("ground", "first", "second").index(element.body), *map(float, constants))
+        twins = 2 if any(chip.has_mismatch for chip in chips) else 1
+        slope = in_lanes([element.slope * self.network.present * chip.device_gain[:twins] for chip in chips])
+        threshold = in_lanes([element.threshold + chip.threshold_offset[:twins] for chip in chips])
+        return Devices(law, self.ends, slope, threshold, self.links, in_lanes(gates))
+
+    def drive(self) -> Drive:
+        """Floating outputs."""
+        return Drive(*lane_zeros(3, len(self.network.output_nodes)))
+
+    def solver(self, devices: Devices, samples_per_factor: int) -> LinearSolver | NewtonSolver:
+        layout, nodes, entries = self.topology.pattern, self.node_count, self.topology.factor_entries
+        outputs, varying = len(self.network.output_nodes), len(self.network.sources)
+        if devices.law.is_transistor:
+            sizes = (len(self.resting_sources), 2 * len(self.ends), entries, entries, outputs**2, nodes, nodes, nodes)
+            return NewtonSolver(layout, *(lane_zeros(size) for size in sizes))
+
+        feeding = np.flatnonzero((self.ends >= layout.unknowns).sum(axis=1) == 1)
+        feeds = np.column_stack([feeding, np.sort(self.ends[feeding], axis=1)]).astype(np.uint32)
+        twins, terminals = len(devices.slope), varying + 1 + outputs
+        # Responses cost a sweep each, and then each state costs one product for each node and response.
+        superpose = terminals <= min(samples_per_factor, 12)
+        basis = np.vstack([np.eye(varying * superpose, len(self.resting_sources)), self.resting_sources])
+        return LinearSolver(
+            layout,
+            feeds,
+            conductance=lane_zeros(twins, len(self.ends)),
+            factor=lane_zeros(twins, entries),
+            blocks=lane_zeros(twins + 1, outputs**2),
+            swept=lane_zeros(twins, nodes),
+            basis=basis,
+            responses=lane_zeros(twins, terminals * superpose, nodes),
+            reaching=lane_zeros(twins, len(basis), outputs),
+            scratch=lane_zeros(nodes),
+        )

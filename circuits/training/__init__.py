@@ -1,0 +1,1 @@
+"""Running many networks through the training loop."""

@@ -1,0 +1,151 @@
+"""What training returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from circuits.arrays import Floats
+from circuits.checks import require_count
+from circuits.exceptions import ConvergenceError, InputError
+from circuits.hardware.parts import Chip
+from circuits.learning.conditions import Condition
+from circuits.network.graph import Network
+from circuits.solving.steady_state import predict
+from circuits.training.runs import Run
+from numba_kernels.circuit import window
+
+if TYPE_CHECKING:
+    import pandas
+
+STATUSES = ("ok", "not_converged", "not_finite")
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """The settings that all runs of one training share. `train` describes them."""
+
+    condition: Condition
+    batch: int
+    shuffle: bool
+    seed: int
+    record_every: int
+    count_energy: bool
+
+    def __post_init__(self) -> None:
+        require_count("batch", self.batch, 1)
+        require_count("seed", self.seed)
+        require_count("record_every", self.record_every)
+        if self.count_energy and self.condition.clamp.kind == "gradient":
+            raise InputError("The exact gradient has no clamped state, so it has no training energy to count.")
+        if self.count_energy and self.condition.clamp.normalised:
+            raise InputError("Energy cannot be counted with a normalised clamp, which rescales its windows afterwards.")
+
+
+class State(NamedTuple):
+    """All that runs need in order to continue, with runs along the first axis."""
+
+    gates: Floats
+    memory: Floats
+    """The correction's, shape (runs, stored, edges)."""
+    held: Floats
+    """Each edge's sample-and-hold, V/s."""
+    tallies: Floats
+    status: Floats
+    """An index into `STATUSES`."""
+
+
+def _tag_column(values: list[Any]) -> NDArray[Any]:
+    return np.array(values) if all(map(np.isscalar, values)) else np.fromiter(values, object)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Arrays have runs along their first axis. A failed run has a `status` that says why, and NaN for its results."""
+
+    network: Network
+    """With any damage done so far."""
+    runs: tuple[Run, ...]
+    procedure: Procedure
+    engine: str
+    """The name of what found the steady states, such as "kernel", or "ngspice + kernel" after a change of engine."""
+    state: State
+    windows: int
+    neutral_samples: int
+    """Neutral readings that each edge has taken."""
+    errors: Floats
+    """Before the first epoch and after each, shape (runs, epochs + 1)."""
+    held_out_errors: Floats | None
+    trajectory: Floats | None
+    """The gates at the start and after every `record_every` windows, shape (runs, records, edges)."""
+    wall_time: Floats
+    """Seconds: each run's share of the time its group of lanes took."""
+
+    @property
+    def gates(self) -> Floats:
+        """V, shape (runs, edges)."""
+        return self.state.gates
+
+    @property
+    def status(self) -> NDArray[np.str_]:
+        return np.array(STATUSES)[self.state.status.astype(int)]
+
+    @property
+    def epochs(self) -> int:
+        return self.errors.shape[1] - 1
+
+    def chip(self, run: int = 0) -> Chip:
+        """The chip that a run trained on."""
+        return self.runs[run].chip(self.network, self.procedure.seed, self.procedure.condition)
+
+    def predict(self, inputs: ArrayLike, run: int = 0, chip: Chip | None = None) -> Floats:
+        """A run's outputs in V, shape (samples, outputs), on its own chip or on another."""
+        require_count("run", run, -len(self.runs), len(self.runs) - 1)
+        if self.state.status[run]:
+            raise ConvergenceError(f"Run {run} failed ({self.status[run]}), so it has no gates to predict with.")
+        return predict(self.network, self.gates[run], inputs, chip=chip or self.chip(run))
+
+    def endpoints(self) -> dict[str, NDArray[Any]]:
+        """The columns of `to_frame`. A run that never reaches zero error is given the horizon."""
+        runs, edges = len(self.runs), int(self.network.plastic.sum())
+        at_zero = self.errors == 0
+        epochs_to_zero = np.where(at_zero.any(axis=1), at_zero.argmax(axis=1), self.epochs)
+        final_stretch = np.cumprod(at_zero[:, ::-1], axis=1).sum(axis=1)
+        tallies = self.state.tallies.T
+        measurements = np.maximum(tallies[window.OPEN_WINDOWS], 1) * self.network.edge_count
+        tags = dict.fromkeys(name for run in self.runs for name in run.task.tags)
+        columns: dict[str, Any] = {
+            "task": [run.task.name for run in self.runs],
+            **{name: _tag_column([run.task.tags.get(name) for run in self.runs]) for name in tags},
+            "draw": [run.draw for run in self.runs],
+            "condition": self.procedure.condition.name,
+            "engine": self.engine,
+            "edges": self.network.edge_count,
+            "exposure": [run.exposure for run in self.runs],
+            "status": self.status,
+            "final_error": self.errors[:, -1],
+            "reached_zero": at_zero.any(axis=1),
+            "epochs_to_zero": epochs_to_zero,
+            "epochs_to_stable_zero": np.minimum(self.epochs + 1 - final_stretch, self.epochs),
+            "updates_to_zero": epochs_to_zero * len(self.runs[0].task.epoch) * edges,
+            "curve_area": np.trapezoid(self.errors) / self.epochs if self.epochs else self.errors[:, 0],
+            "neutral_observations": self.neutral_samples * edges,
+            "stored_scalars": self.procedure.condition.correction.stored_scalars * edges,
+            "update_residual": np.sqrt(tallies[window.RESIDUALS] / measurements),
+            "predictor_error": np.sqrt(tallies[window.MISPREDICTIONS] / measurements),
+            "wall_time": self.wall_time,
+        }
+        if self.held_out_errors is not None:
+            columns["held_out_error"] = self.held_out_errors[:, -1]
+        if self.procedure.count_energy:
+            columns["energy"] = tallies[window.ENERGY]
+        return {name: np.broadcast_to(values, runs) for name, values in columns.items()}
+
+    def to_frame(self) -> pandas.DataFrame:
+        """One row a run, failed ones included."""
+        import pandas  # Training alone should not pay for this import.
+
+        return pandas.DataFrame(self.endpoints())

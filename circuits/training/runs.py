@@ -1,0 +1,94 @@
+"""One run, and the random streams that its identity keys."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits.arrays import Floats
+from circuits.checks import finite_array, require_count, require_kind, require_number
+from circuits.exceptions import InputError
+from circuits.hardware.parts import IDEAL_PARTS, Chip, Parts
+from circuits.learning.conditions import Condition
+from circuits.learning.tasks import Task
+from circuits.network.graph import Network
+
+_GATES, _CHIP, _NOISE = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One task on one chip. `train` makes these from tasks; pass your own where runs differ in more than that.
+
+    What is left as None comes from the arguments of `train`.
+    """
+
+    task: Task
+    draw: int = 0
+    parts: Parts | Chip | None = None
+    gates: Floats | None = None
+    exposure: float | None = None
+
+    def check(self, network: Network) -> None:
+        require_kind("A run's task", self.task, Task, "a Task(inputs, targets)")
+        require_count("draw", self.draw)
+        if self.exposure is None:
+            raise InputError("No exposure was given. Pass the length of a learning window in seconds, such as 0.01.")
+        require_number("exposure", self.exposure, 0, above=True)
+        task = self.task
+        if (task.inputs.shape[1], task.targets.shape[1]) != (len(network.sources), len(network.outputs)):
+            raise InputError(
+                f"Task {task.name!r} has {task.form}, but the network has {len(network.sources)} varying sources "
+                f"and {len(network.outputs)} outputs."
+            )
+        require_kind("parts", self.parts, Parts | Chip | None, "Parts, such as BOARD_PARTS, or a Chip")
+        if isinstance(self.parts, Chip):
+            check_chip(network, self.parts)
+        if self.gates is not None:
+            gates, (low, high) = check_gates(network, self.gates), network.element.gate_range
+            if len(outside := np.flatnonzero(network.plastic & ((gates < low) | (gates > high)))):
+                raise InputError(
+                    f"Gate {outside[0]} starts at {gates[outside[0]]} V, outside the element's gate_range of "
+                    f"{low} to {high} V."
+                )
+
+    def initial_gates(self, network: Network, seed: int) -> Floats:
+        """The given gates, or the task's own draw, which all its chips and conditions share."""
+        if self.gates is not None:
+            return check_gates(network, self.gates)
+        element = network.element
+        pattern = np.arange(network.edge_count) if network.gate_pattern is None else network.gate_pattern
+        random = np.random.default_rng(self._stream(seed, _GATES))
+        return np.clip(
+            random.normal(element.initial_gate, element.initial_spread, pattern.max() + 1), *element.gate_range
+        )[pattern]
+
+    def chip(self, network: Network, seed: int, condition: Condition | None = None) -> Chip:
+        """The given chip, or the draw that belongs to this task, network size and draw number."""
+        parts = IDEAL_PARTS if self.parts is None or (condition and condition.errors == "none") else self.parts
+        if isinstance(parts, Chip):
+            return parts
+        return parts.draw(network.edge_count, self._stream(seed, _CHIP, network.edge_count, self.draw))
+
+    def noise_keys(self, network: Network, seed: int) -> NDArray[np.int64]:
+        stream = self._stream(seed, _NOISE, network.edge_count, self.draw)
+        return stream.generate_state(4, np.uint64).view(np.int64)
+
+    def _stream(self, seed: int, *purpose: int) -> np.random.SeedSequence:
+        task = int.from_bytes(hashlib.sha256(self.task.name.encode()).digest()[:8])
+        return np.random.SeedSequence(seed, spawn_key=(task, *purpose))
+
+
+def check_gates(network: Network, gates: Floats | float) -> Floats:
+    """One finite voltage for each edge; a single number serves them all."""
+    return finite_array(
+        "gates", np.full(network.edge_count, gates) if np.isscalar(gates) else gates, (network.edge_count,)
+    )
+
+
+def check_chip(network: Network, chip: Chip) -> None:
+    if not isinstance(chip, Chip):
+        raise InputError(f"Expected a Chip, such as BOARD_PARTS.draw(network.edge_count), but got {chip!r}.")
+    if chip.edge_count != network.edge_count:
+        raise InputError(f"The chip has {chip.edge_count} edges, but the network has {network.edge_count}.")

@@ -1,0 +1,118 @@
+"""One copy of a network in a deck: its edges, its sources and its gates."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from PySpice.Spice.Netlist import DeviceModel
+
+from circuits.arrays import Floats
+from circuits.devices.elements import Element, Transistor
+from circuits.exceptions import InputError
+from circuits.hardware.parts import Chip
+from circuits.network.graph import Difference, Network
+from netlists.decks.text import Deck, comment, current, number, place, quoted, subcircuit
+from netlists.models.own_parts import OwnParts
+
+FREE, CLAMPED = "n", "c"
+"""The prefixes of the two copies' nodes. Names come from indices, since SPICE would merge `Out` and `OUT`."""
+
+
+def node_names(network: Network, prefix: str) -> list[str]:
+    return [f"{prefix}{node}" for node in range(network.node_count)]
+
+
+def present_edges(network: Network) -> list[int]:
+    return np.flatnonzero(network.present).tolist()
+
+
+def describe_nodes(deck: Deck, network: Network) -> None:
+    lines = [f"{network.node_count} nodes and {network.edge_count} edges. Node k is nk, and the gate of edge k is gk."]
+    lines += [f"Output {index} is {expression}." for index, expression in enumerate(output_expressions(network))]
+    deck.add(comment("\n".join(lines)))
+    if network.labels is not None:
+        deck.add("\n".join(f"* n{node} is {quoted(label)}" for node, label in enumerate(network.labels)))
+
+
+def output_terminals(network: Network) -> list[tuple[int, ...]]:
+    """Each output's node, or its plus and minus nodes."""
+    return [(each.plus, each.minus) if isinstance(each, Difference) else (each,) for each in network.outputs]
+
+
+def output_expressions(network: Network) -> list[str]:
+    return ["-".join(f"v({FREE}{node})" for node in nodes) for nodes in output_terminals(network)]
+
+
+def define_edge(deck: Deck, element: Element, own: OwnParts, shifted: bool) -> None:
+    """The subcircuit `clln_edge`. Unless `shifted`, it has no threshold offset, which saves a transistor a node."""
+    description = "One edge. gain scales its current" + (", and shift (V) adds to its threshold." if shifted else ".")
+    edge = subcircuit("clln_edge", "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
+    if isinstance(element, Transistor):
+        if shifted:
+            edge.V("shift", "gate", "inner", "{shift}")
+        model = own.name("transistor") if own.transistor else "clln_nmos"
+        body = {"ground": 0, "first": "a", "second": "b"}[element.body]
+        size = f"w={number(own.width)} l={number(own.length if own.transistor else own.width)} m={{gain}}"
+        edge.M("channel", "a", "inner" if shifted else "gate", "b", body, model=model, raw_spice=size)
+        deck.add(comment("The transistor.") + (own.definitions("transistor") or _model_card(element)))
+    elif own.transistor:
+        raise InputError("A transistor model was given, but the network's edges are resistors. Use transistor edges.")
+    else:
+        # The floor keeps the matrix regular in the first Newton step, when every gate is still at 0 V.
+        overdrive = f"max(v(gate)-({number(element.threshold)}){'-shift' if shifted else ''},1e-12)"
+        current(edge, "channel", "a", "b", f"gain*{number(element.slope)}*{overdrive}*v(a,b)")
+    deck.add(edge)
+
+
+def _model_card(element: Transistor) -> str:
+    parameters = {
+        "kp": element.slope,
+        "vto": element.threshold,
+        "gamma": element.body_effect,
+        "phi": element.surface_potential,
+        "lambda": element.channel_modulation,
+        "is": 0,
+    }
+    return str(DeviceModel("clln_nmos", "nmos", level=1, **{key: number(value) for key, value in parameters.items()}))
+
+
+def add_copy(deck: Deck, network: Network, prefix: str, gain: Floats, shift: Floats | None) -> None:
+    section = deck.section(f"The {'free' if prefix == FREE else 'clamped'} copy, with nodes {prefix}0, {prefix}1, ...")
+    ends = network.edges.tolist()
+    for edge in present_edges(network):
+        errors = {"gain": gain[edge]} if gain[edge] != 1 else {}
+        if shift is not None and shift[edge]:
+            errors["shift"] = shift[edge]
+        first, second = ends[edge]
+        place(section, f"{prefix}{edge}", "clln_edge", f"{prefix}{first}", f"{prefix}{second}", f"g{edge}", **errors)
+    for node in network.stranded_nodes:
+        section.R(f"stranded_{prefix}{node}", f"{prefix}{node}", 0, number(1 / network.element.slope))
+
+
+def add_twins(deck: Deck, network: Network, chip: Chip) -> None:
+    for twin, prefix in enumerate((FREE, CLAMPED)):
+        add_copy(deck, network, prefix, chip.device_gain[twin], chip.threshold_offset[twin])
+
+
+def twin_ends(network: Network, edge: int) -> list[str]:
+    """The edge's two nodes in the free copy, then in the clamped one."""
+    return [f"{prefix}{node}" for prefix in (FREE, CLAMPED) for node in network.edges[edge].tolist()]
+
+
+def add_sources(deck: Deck, network: Network, prefixes: Sequence[str], inputs: Iterable[str]) -> None:
+    """`inputs` has the value or waveform of each varying source. Each copy has sources of its own."""
+    section = deck.section("Sources: the varying ones, then the constant ones.")
+    values = [*inputs, *map(number, network.constants.values())]
+    for prefix in prefixes:
+        for node, value, resistance in zip(network.driven_nodes, values, network.source_resistances, strict=True):
+            name = terminal = f"{prefix}{node}"
+            if resistance:
+                terminal = f"source_{name}"
+                section.R(terminal, terminal, name, number(resistance))
+            section.V(name, terminal, 0, value)
+
+
+def add_fixed_gates(deck: Deck, gates: Floats, edges: Sequence[int]) -> None:
+    if edges:
+        section = deck.section("Gates held at fixed voltages.")
+        for edge in edges:
+            section.V(f"g{edge}", f"g{edge}", 0, number(gates[edge]))

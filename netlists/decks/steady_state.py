@@ -1,0 +1,85 @@
+"""The decks of steady states: the free network alone, and both copies with their measurements."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from circuits.arrays import Floats
+from circuits.checks import finite_array
+from circuits.hardware.parts import IDEAL_PARTS, Chip
+from circuits.learning.clamps import Clamp
+from circuits.learning.tasks import Loss, Task
+from circuits.network.graph import Network
+from circuits.training.runs import check_chip, check_gates
+from netlists.decks import copies, measurement, teacher
+from netlists.decks.copies import CLAMPED, FREE
+from netlists.decks.dialects import choose_dialect
+from netlists.decks.text import Deck, number, place
+from netlists.models.own_parts import OUR_PARTS, OwnParts
+
+
+def checked_chip(network: Network, chip: Chip | None) -> Chip:
+    chip = chip or IDEAL_PARTS.draw(network.edge_count)
+    check_chip(network, chip)
+    return chip
+
+
+def _input_values(network: Network, inputs: ArrayLike) -> list[str]:
+    return [number(value) for value in finite_array("inputs", inputs, (len(network.sources),))]
+
+
+def op_deck(
+    network: Network,
+    gates: Floats | float,
+    inputs: ArrayLike,
+    *,
+    chip: Chip | None = None,
+    own: OwnParts = OUR_PARTS,
+    dialect: str = "ngspice",
+    title: str = "",
+) -> str:
+    """The free copy's operating point, at one voltage for each varying source. Its nodes are n0, n1, …"""
+    chip, deck = checked_chip(network, chip), Deck("op", title)
+    copies.describe_nodes(deck, network)
+    copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset[0])))
+    copies.add_sources(deck, network, [FREE], _input_values(network, inputs))
+    copies.add_fixed_gates(deck, check_gates(network, gates), copies.present_edges(network))
+    copies.add_copy(deck, network, FREE, chip.device_gain[0], chip.threshold_offset[0])
+    deck.add(choose_dialect(dialect).operating_point(copies.node_names(network, FREE)))
+    return str(deck)
+
+
+def twin_deck(
+    network: Network,
+    gates: Floats | float,
+    inputs: ArrayLike,
+    targets: ArrayLike | None = None,
+    *,
+    loss: Loss = "squared",
+    clamp: Clamp | None = None,
+    chip: Chip | None = None,
+    own: OwnParts = OUR_PARTS,
+    dialect: str = "ngspice",
+    title: str = "",
+) -> str:
+    """Both copies at one sample. The clamped copy's nodes are c0, c1, …, and the edges' measurements m0, m1, ….
+
+    A measurement is 2.2 mV for each V/s. Without `targets` the instruction is off, which gives the neutral reading.
+    """
+    chip, deck, edges = checked_chip(network, chip), Deck("twin", title), copies.present_edges(network)
+    copies.describe_nodes(deck, network)
+    copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset)))
+    measurement.define_multiplier(deck, network.element, own)
+    copies.add_sources(deck, network, [FREE, CLAMPED], _input_values(network, inputs))
+    copies.add_fixed_gates(deck, check_gates(network, gates), edges)
+    copies.add_twins(deck, network, chip)
+    if targets is not None:
+        sample = Task(np.array([inputs]), finite_array("targets", targets, (len(network.outputs),))[None], loss)
+        deck.section("The instruction. Set it to 0 V for the neutral reading.").V("learn", "learn", 0, "1")
+        teacher.add_teacher(deck, network, loss, clamp or Clamp.standard(), map(number, sample.targets[0]), 1.0)
+    section = deck.section("Measurements: node mk is the reading of edge k, at 2.2 mV for each V/s of gate speed.")
+    for edge in edges:
+        errors = measurement.multiplier_errors(chip, edge)
+        place(section, f"m{edge}", "clln_multiplier", *copies.twin_ends(network, edge), f"m{edge}", **errors)
+    nodes = [*copies.node_names(network, FREE), *copies.node_names(network, CLAMPED), *(f"m{edge}" for edge in edges)]
+    deck.add(choose_dialect(dialect).operating_point(nodes))
+    return str(deck)

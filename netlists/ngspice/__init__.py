@@ -1,0 +1,1 @@
+"""Running ngspice in worker processes."""

@@ -1,0 +1,171 @@
+"""ngspice as an engine of `circuits.train`."""
+
+import threading
+import weakref
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from circuits.arrays import Floats
+from circuits.checks import require_number
+from circuits.devices.elements import Transistor
+from circuits.network.graph import Network
+from circuits.solving.engines import Copy, Drive, Solution
+from netlists.decks import copies
+from netlists.decks.copies import FREE
+from netlists.decks.dialects import DIALECTS
+from netlists.decks.text import Deck
+from netlists.models.own_parts import OUR_PARTS, OwnParts
+from netlists.ngspice.simulator import MAX_TIMEOUT, SimulationError, Simulator, WorkerLostError
+
+# S. A held output is a current source across this conductance, so one deck serves every pattern of held outputs.
+_HOLDING = 1e9
+_REMEMBERED_VOLTAGES = 100_000
+
+
+def loop_deck(copy: Copy, own: OwnParts) -> tuple[str, list[str]]:
+    """A copy's deck, and the parameters that each solve sets: gates, sources, and two for each output node."""
+    network, deck = copy.network, Deck("in-the-loop", "")
+    edges = copies.present_edges(network)
+    copies.define_edge(deck, network.element, own, shifted=False)
+    copies.add_sources(deck, network, [FREE], ["0"] * len(network.sources))
+    copies.add_fixed_gates(deck, np.zeros(network.edge_count), edges)
+    copies.add_copy(deck, network, FREE, copy.device_gain, None)
+    knobs = [f"vg{edge} dc" for edge in edges] + [f"v{FREE}{node} dc" for node in network.driven_nodes]
+    clamps = deck.section("Clamps.")
+    for node in network.output_nodes:
+        clamps.VCCS(f"hold{node}", f"{FREE}{node}", 0, f"{FREE}{node}", 0, "0")
+        clamps.I(f"feed{node}", 0, f"{FREE}{node}", "0")
+        knobs += [f"ghold{node} gain", f"ifeed{node} dc"]
+    deck.add(DIALECTS["ngspice"].operating_point(copies.node_names(network, FREE)))
+    return str(deck), knobs
+
+
+def _same_devices(first: Copy, second: Copy) -> bool:
+    return (
+        first.network is second.network
+        and np.array_equal(first.device_gain, second.device_gain)
+        and np.array_equal(first.threshold_offset, second.threshold_offset)
+    )
+
+
+def _has_stalled(network: Network, voltages: Floats) -> bool:
+    """At a forward bias of 2·PHI, level 1 claims an infinite slope, so Newton's steps vanish without a solution."""
+    element = network.element
+    if not (isinstance(element, Transistor) and element.body_effect):
+        return False
+    edges = network.edges[network.present]
+    ends, movable = voltages[edges], ~np.isin(edges, network.driven_nodes)
+    if element.body != "ground":
+        ends, movable = ends - ends[:, [int(element.body == "second")]], movable | movable[:, ::-1]
+    return bool(np.any(movable & (np.abs(ends + 2 * element.surface_potential) < 1e-6)))
+
+
+class _Bench:
+    """One copy's deck in one worker, with the answers already found at the present gates."""
+
+    def __init__(self) -> None:
+        self.copy: Copy | None = None
+        self.simulator: Simulator | None = None
+        self.loaded = False
+        self.gates = b""
+        self.answers: dict[bytes, Floats] = {}
+
+    def mount(self, copy: Copy) -> None:
+        self.copy, self.loaded, self.gates = copy, False, b""
+
+
+class Ngspice:
+    """Finds each steady state as an ngspice operating point. Pass it to `train` as `engine`.
+
+    Each thread has a worker process for each twin, which loads a run's deck once. A worker that crashes, or takes
+    over `timeout` seconds, is replaced and asked once more; a second loss fails that run alone. Workers end with
+    `close`, with a `with` block, or when the engine is dropped.
+
+    Args:
+        own: Its transistor, if any, replaces ours.
+        library: The file of libngspice; by default NGSPICE_LIBRARY_PATH, or else the installed one.
+    """
+
+    name = "ngspice"
+
+    def __init__(self, own: OwnParts = OUR_PARTS, *, library: str | Path | None = None, timeout: float = 120) -> None:
+        require_number("timeout", timeout, 0, MAX_TIMEOUT, above=True)
+        self.own, self.library, self.timeout = own, library, timeout
+        self.last_failure = ""
+        """Why the latest solve that failed did so."""
+        self._thread = threading.local()
+        self._simulators: weakref.WeakSet[Simulator] = weakref.WeakSet()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"own": self.own, "library": self.library, "timeout": self.timeout}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Ngspice.__init__(self, **state)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for simulator in list(self._simulators):
+            simulator.close()
+
+    @property
+    def worker_ids(self) -> list[int]:
+        """The process ids of the running workers."""
+        return [simulator.process.pid for simulator in list(self._simulators) if simulator.close.alive]
+
+    def solve(self, copy: Copy, gates: Floats, sources: Floats, drive: Drive) -> Solution:
+        bench, network = self._bench(copy), copy.network
+        # A threshold offset is a gate voltage lower by as much, whatever the device.
+        effective_gates = (gates - copy.threshold_offset)[network.present].tobytes()
+        if effective_gates != bench.gates or len(bench.answers) * network.node_count > _REMEMBERED_VOLTAGES:
+            bench.gates, bench.answers = effective_gates, {}
+        settings = list(sources)
+        for node in network.output_nodes:
+            held = node in drive.held
+            settings += (_HOLDING, _HOLDING * drive.held[node]) if held else (0.0, drive.injected.get(node, 0.0))
+        request = np.array(settings, float).tobytes()
+        if request not in bench.answers:
+            try:
+                bench.answers[request] = self._ask(bench, copy, effective_gates + request)
+            except SimulationError as failure:
+                self.last_failure = str(failure)
+                return Solution(np.full(network.node_count, np.nan), converged=False)
+        return Solution(bench.answers[request])
+
+    def _bench(self, copy: Copy) -> _Bench:
+        if not hasattr(self._thread, "benches"):
+            self._thread.benches = (_Bench(), _Bench())
+        free, bench = self._thread.benches[0], self._thread.benches[copy.twin]
+        if bench.copy is not copy:
+            if free.copy is not None and _same_devices(free.copy, copy):
+                return free
+            if bench.copy is None or not _same_devices(bench.copy, copy):
+                bench.mount(copy)
+        return bench
+
+    def _ask(self, bench: _Bench, copy: Copy, settings: bytes) -> Floats:
+        try:
+            packed = self._ready(bench, copy).call("solve", settings)
+        except WorkerLostError:
+            packed = self._ready(bench, copy).call("solve", settings)
+        if packed is None:
+            raise SimulationError("ngspice returned no operating point.")
+        voltages = np.frombuffer(packed)
+        if not self.own.transistor and _has_stalled(copy.network, voltages):
+            raise SimulationError("ngspice stalled where a transistor's body is forward biased by twice PHI.")
+        return voltages
+
+    def _ready(self, bench: _Bench, copy: Copy) -> Simulator:
+        if bench.simulator is None or not bench.simulator.close.alive:
+            bench.simulator, bench.loaded = Simulator(self.library, self.timeout), False
+            self._simulators.add(bench.simulator)
+        if not bench.loaded:
+            bench.simulator.load(*loop_deck(copy, self.own), copies.node_names(copy.network, FREE))
+            bench.loaded = True
+        return bench.simulator

@@ -1,0 +1,151 @@
+"""ngspice in a replaceable process, and the judgement of what it reports."""
+
+import ctypes.util
+import os
+import pickle
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits.checks import require_number
+from circuits.exceptions import InputError
+
+MAX_TIMEOUT = 1e7
+_INSTALL = (
+    "Install it with `apt install ngspice libngspice0` or `conda install -c conda-forge ngspice`, "
+    "or set NGSPICE_LIBRARY_PATH to the library's file."
+)
+# ngspice's return codes say nothing, and its error stream also carries notes on solves that succeed.
+_FAULT = re.compile(r"^\s*(fatal|error)|doAnalyses|aborted", re.IGNORECASE)
+_STOP_TIME = re.compile(r"^\.tran\s+\S+\s+([\d.]+(?:e[-+]?\d+)?)(?:\s|$)", re.IGNORECASE | re.MULTILINE)
+
+
+class SimulationError(RuntimeError):
+    """ngspice gave no complete result."""
+
+
+class WorkerLostError(SimulationError):
+    """The process crashed, or was stopped for taking too long."""
+
+
+def is_fault(message: str) -> bool:
+    return _FAULT.search(message) is not None
+
+
+@cache
+def _installed_library() -> str:
+    beside_python = sorted(Path(sys.prefix, "lib").glob("libngspice.*[0b]"))
+    return str(beside_python[0]) if beside_python else ctypes.util.find_library("ngspice") or "libngspice.so.0"
+
+
+def find_library() -> str:
+    """NGSPICE_LIBRARY_PATH, or else the library of this Python's environment, or else the system's."""
+    return os.environ.get("NGSPICE_LIBRARY_PATH") or _installed_library()
+
+
+def _end(process: "subprocess.Popen[bytes]", folder: str, *streams: Any) -> None:
+    process.kill()
+    process.wait()
+    shutil.rmtree(folder, ignore_errors=True)
+    for stream in streams:
+        stream.close()
+
+
+class Simulator:
+    """One worker process with one deck. It is closed after any fault, since ngspice may not recover from one."""
+
+    def __init__(self, library: str | Path | None, timeout: float) -> None:
+        require_number("timeout", timeout, 0, MAX_TIMEOUT, above=True)
+        self._timeout = timeout
+        self._channel, theirs = socket.socketpair()
+        # Some device models write log files into the current folder, so the worker gets one of its own.
+        folder, library = tempfile.mkdtemp(prefix="clln-ngspice-"), library or find_library()
+        library = Path(library).resolve() if os.sep in str(library) else library
+        with theirs:
+            # A plain subprocess, since a cluster's daemon workers may not have multiprocessing children.
+            self.process = subprocess.Popen(
+                [sys.executable, "-I", "-S", Path(__file__).with_name("worker.py"), library],
+                cwd=folder,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._replies = self._channel.makefile("rb")
+        self.close = weakref.finalize(self, _end, self.process, folder, self._replies, self._channel)
+        self._channel.settimeout(max(timeout, 60))
+        if problem := self._exchange(b""):
+            self.close()
+            raise InputError(f"The ngspice library cannot be loaded ({problem}). {_INSTALL}")
+        self._channel.settimeout(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def load(self, deck: str, knobs: Sequence[str] = (), probes: Sequence[str] = ()) -> None:
+        names = ([name.encode() for name in group] for group in (knobs, probes))
+        self.call("load", deck.encode(), *names)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the worker's `Session`.
+
+        Raises `InputError` for a deck that ngspice rejects, and `SimulationError` for an analysis that fails.
+        """
+        result, printed = self._exchange(pickle.dumps((self._timeout, method, arguments)))
+        messages = [line.decode(errors="replace").strip() for line in printed]
+        if not any(map(is_fault, messages)):
+            return result
+        self.close()
+        if method == "load" or any("not parsed" in message or "aren't any circuits" in message for message in messages):
+            raise InputError(f"ngspice rejected the deck: {' '.join(messages[:8])}")
+        raise SimulationError(f"ngspice found no solution: {' '.join(messages[-4:])}")
+
+    def _exchange(self, request: bytes) -> Any:
+        try:
+            if request:
+                self._channel.sendall(request)
+            return pickle.load(self._replies)
+        except BaseException as error:
+            # Even after Ctrl-C the worker must go: its late reply would answer the next request.
+            self.close()
+            if isinstance(error, TimeoutError):
+                raise WorkerLostError(f"ngspice did not answer within the timeout of {self._timeout:g} s.") from None
+            if isinstance(error, OSError | EOFError | pickle.UnpicklingError):
+                raise WorkerLostError(f"ngspice crashed (exit status {self.process.returncode}).") from None
+            raise
+
+
+def ngspice_version(library: str | Path | None = None) -> str:
+    """Such as "39". Raises `InputError`, naming the package to install, if there is no ngspice."""
+    with Simulator(library, 60) as simulator:
+        found = re.search(rb"ngspice-(\S+)", simulator.call("version"))
+    return found[1].decode() if found else "unknown"
+
+
+def simulate(deck: str, *, library: str | Path | None = None, timeout: float = 3600) -> dict[str, NDArray[np.float64]]:
+    """Run an exported deck, and return each saved node's voltages by name, with `time` for a transient.
+
+    A rejected deck raises `InputError`. A failed, unfinished or overdue analysis raises `SimulationError`.
+    """
+    with Simulator(library, timeout) as simulator:
+        simulator.load(deck)
+        vectors = {name.decode(): np.frombuffer(values) for name, values in simulator.call("run").items()}
+    if not vectors:
+        raise SimulationError("ngspice returned no result. Does the deck have an .op or a .tran line?")
+    if "time" in vectors and (stop := _STOP_TIME.search(deck)) and vectors["time"][-1] < float(stop[1]) * (1 - 1e-9):
+        raise SimulationError(f"The transient ended at {vectors['time'][-1]:g} s of {stop[1]} s.")
+    return vectors

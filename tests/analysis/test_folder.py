@@ -1,0 +1,98 @@
+import errno
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import analysis
+from analysis import Figure, Findings, ResultsFolder, Section, Table
+from circuits import InputError
+
+IDENTITY = {"study": "demo", "settings": {"epochs": 5}, "source": "abc", "versions": {}}
+
+
+def used_folder(path):
+    with ResultsFolder(path, IDENTITY) as folder:
+        folder.pin("data", "digest")
+        folder.store_unit("one", {"values": np.arange(3)})
+
+
+def test_work_is_kept_and_other_work_is_refused(tmp_path):
+    used_folder(tmp_path)
+    with (
+        pytest.raises(InputError, match="epochs was 5 and is now 6"),
+        ResultsFolder(tmp_path, IDENTITY | {"settings": {"epochs": 6}}),
+    ):
+        pass
+    with ResultsFolder(tmp_path, IDENTITY, {"threads": 9}) as folder:
+        assert folder.load_unit("one")["values"].tolist() == [0, 1, 2]
+        assert folder.load_unit("two") is None
+        with pytest.raises(InputError, match="data was 'digest' and is now 'other'"):
+            folder.pin("data", "other")
+        with pytest.raises(InputError, match="Another command"), ResultsFolder(tmp_path, IDENTITY):
+            pass
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("runs.csv", "mine", "already holds runs.csv"),
+        ("config.json", "{}", "not written by clln-lab"),
+        ("config.json", "{", "Cannot read"),
+        ("config.json", '{"format": 2}', "has format 2"),
+    ],
+)
+def test_foreign_files_are_left_alone(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=message), ResultsFolder(tmp_path, IDENTITY):
+        pass
+    assert (tmp_path / name).read_text() == content
+
+
+def test_a_damaged_unit_is_named(tmp_path):
+    used_folder(tmp_path)
+    unit = tmp_path / "units" / "one.npz"
+    unit.write_bytes(unit.read_bytes()[:50])
+    with ResultsFolder(tmp_path, IDENTITY) as folder, pytest.raises(InputError, match=r"one\.npz is damaged"):
+        folder.load_unit("one")
+
+
+def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    used_folder(tmp_path)
+    with ResultsFolder(tmp_path, IDENTITY) as folder:
+        monkeypatch.setattr(os, "fsync", full)
+        with pytest.raises(InputError, match=r"one\.npz: No space left"):
+            folder.store_unit("one", {"values": np.ones(3)})
+        assert folder.load_unit("one")["values"].tolist() == [0, 1, 2]
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_a_bare_array_is_not_taken_for_an_archive(tmp_path):
+    np.save(tmp_path / "gates.npy", np.ones(3))
+    with pytest.raises(InputError, match="Save it again"):
+        analysis.files.read_npz(tmp_path / "gates.npy", "Save it again.")
+
+
+def test_users_text_stays_text_and_json_is_strict(tmp_path, capsys):
+    text = "=<script>[red]$\\bad$\x1b"
+    table = pd.DataFrame({"label": [text], "value": [-1.5], "status": ["ok"]})
+    figure = Figure("one", text, lambda figure: figure.suptitle(analysis.plain_label(text[:-1])), (2, 1))
+    findings = Findings(
+        title=text,
+        tier="kernel",
+        runs=table,
+        results={"values": np.array([np.nan, 1])},
+        sections=[Section(text, [text, Table(text, table, terminal=True), figure])],
+    )
+    with ResultsFolder(tmp_path, IDENTITY, {"frozen": False}) as folder:
+        analysis.publish(findings, folder)
+    analysis.print_findings(findings)
+    assert "<script>" not in (tmp_path / "report.html").read_text()
+    assert (tmp_path / "runs.csv").read_text().splitlines()[1] == f"'{text},-1.5,ok"
+    assert json.loads((tmp_path / "summary.json").read_text())["results"] == {"values": [None, 1]}
+    assert "[red]$\\bad$\\x1b" in capsys.readouterr().out

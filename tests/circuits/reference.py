@@ -1,0 +1,183 @@
+"""Plain dense NumPy versions of the circuit kernels: one run, one sample, one matrix at a time."""
+
+import functools
+
+import numpy as np
+
+import circuits
+from circuits.devices.elements import JUNCTION_LEAK
+
+
+def edge_currents(network, gates, voltages, threshold_offset=0.0, device_gain=1.0):
+    element = network.element
+    first, second = voltages[..., network.edges[:, 0]], voltages[..., network.edges[:, 1]]
+    slope = element.slope * device_gain * network.present
+    overdrive = gates - element.threshold - threshold_offset
+    if isinstance(element, circuits.Resistor):
+        return slope * overdrive * (first - second)
+    # Comparisons use real parts, so that a complex step gives exact derivatives.
+    sign = np.where(first.real >= second.real, 1, -1)
+    source, drop = np.where(sign > 0, second, first), sign * (first - second)
+    bias = {"ground": 0, "first": first, "second": second}[element.body] - source
+    rest = np.sqrt(element.surface_potential)
+    depletion = np.where(
+        bias.real > 0, rest - bias / (2 * rest), np.sqrt(element.surface_potential - bias * (bias.real <= 0))
+    )
+    drive = overdrive - source - element.body_effect * (depletion * (depletion.real > 0) - rest)
+    triode, saturated = (drive - drop / 2) * drop, drive * drive / 2
+    current = np.where(drive.real <= 0, 0, np.where(drop.real < drive.real, triode, saturated))
+    return sign * slope * current * (1 + element.channel_modulation * drop)
+
+
+@functools.lru_cache(maxsize=1)
+def incidence(network):
+    return np.eye(network.node_count)[network.edges[:, 0]] - np.eye(network.node_count)[network.edges[:, 1]]
+
+
+def outflow(network, gates, voltages, *devices):
+    """The current that leaves each node through edges and junction leaks."""
+    difference = incidence(network)
+    total = edge_currents(network, gates, voltages, *devices) @ difference
+    if isinstance(network.element, circuits.Transistor):
+        present = difference[network.present]
+        leaks = np.diag(abs(present).sum(axis=0)) if network.element.body == "ground" else present.T @ present
+        total = total + JUNCTION_LEAK * voltages @ leaks
+    return total
+
+
+def solve(network, gates, inputs, devices=(), held=None, injected=None):
+    driven, commands = list(network.driven_nodes), network.driven_voltages(inputs)[0]
+    given = dict.fromkeys(network.stranded_nodes, 0.0) | (held or {})
+    if not network.source_resistance:
+        given |= dict(zip(driven, commands, strict=True))
+
+    def imbalance(voltages):
+        total = outflow(network, gates, voltages, *devices)
+        for node, current in (injected or {}).items():
+            total[..., node] -= current
+        if network.source_resistance:
+            total[..., driven] += (voltages[..., driven] - commands) / network.source_resistance
+        for node, voltage in given.items():
+            total[..., node] = 1e-3 * (voltages[..., node] - voltage)
+        return total
+
+    voltages = np.zeros(network.node_count)
+    for _ in range(100):
+        probed = imbalance(voltages + 1e-30j * np.eye(network.node_count))
+        step = np.linalg.solve(probed.imag.T / 1e-30, probed[0].real)
+        voltages = voltages - step
+        # One step solves a linear network, and a step this short leaves an error of about its square.
+        if isinstance(network.element, circuits.Resistor) or abs(step).max() < 1e-8:
+            return voltages
+    raise AssertionError("The reference did not converge.")
+
+
+def instruction(loss, outputs, target):
+    if loss == "squared":
+        return target - outputs
+    if loss == "hinge":
+        return np.where(np.sign(target) * outputs < abs(target), target - outputs, 0)
+    true = np.where(target > 0, outputs, -np.inf).argmax()
+    rival = np.where(target > 0, -np.inf, outputs).argmax()
+    errors = np.zeros_like(outputs)
+    errors[[true, rival]] = np.array([0.5, -0.5]) * max(target[true] - outputs[true] + outputs[rival], 0)
+    return errors
+
+
+def task_error(network, gates, task, devices=()):
+    outputs = np.array([network.read_outputs(solve(network, gates, inputs, devices)) for inputs in task.inputs])
+    if task.loss == "squared":
+        return np.mean((outputs - task.targets) ** 2)
+    if task.loss == "hinge":
+        return np.mean(outputs * task.targets <= 0)
+    own, others = (np.where(marked, outputs, -np.inf).max(axis=1) for marked in (task.targets > 0, task.targets == 0))
+    return np.mean(own <= others)
+
+
+def random_bits(key, counter):
+    bits = (int(key) + counter * 0x9E3779B97F4A7C15) % 2**64
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+    return bits ^ bits >> 31
+
+
+def normal(key, counters):
+    halves = np.array([divmod(random_bits(key, int(counter)), 2**32) for counter in counters])
+    radial, angular = (halves.T + 0.5) / 2**32
+    return np.sqrt(-2 * np.log(radial)) * np.sin(np.pi * (angular - 0.5))
+
+
+def random_signs(key, window, edges):
+    bits = [random_bits(key, window * edges + edge - edge % 32) >> (63 - 2 * (edge % 32)) & 1 for edge in range(edges)]
+    return 1 - 2 * np.array(bits)
+
+
+def pushed_state(network, gates, inputs, devices, free, pushes, by_current):
+    held, injected = {}, {}
+    for output, push in zip(network.outputs, pushes, strict=True):
+        ends = {output.plus: 1, output.minus: -1} if isinstance(output, circuits.Difference) else {output: 1}
+        for node, sign in ends.items() if push else ():
+            held[node], injected[node] = free[node] + sign * push / len(ends), sign * push
+    return solve(network, gates, inputs, devices, *((None, injected) if by_current else (held, None)))
+
+
+def train(network, run, condition, *, epochs, batch, seed=0):
+    """Final gates, the error curve, and the root-mean-square update residual. Read noise is not modelled."""
+    task, element, clamp, correction = run.task, network.element, condition.clamp, condition.correction
+    chip, keys, edges = run.chip(network, seed, condition), run.noise_keys(network, seed), network.edge_count
+    twins = list(zip(chip.threshold_offset, chip.device_gain, strict=True))
+    gates, drops = run.initial_gates(network, seed), incidence(network)
+
+    def measure(free, clamped):
+        seen = chip.gain * [drops @ free, drops @ clamped] + chip.input_offset
+        return element.learning_rate * (seen[0] ** 2 - seen[1] ** 2) + chip.multiplier_offset
+
+    def floating_states(inputs):
+        free = solve(network, gates, inputs, twins[0])
+        return free, solve(network, gates, inputs, twins[1]) if chip.has_mismatch else free
+
+    subtracted = np.zeros(edges)
+    if correction.calibrate:
+        subtracted = np.mean([measure(*floating_states(inputs)) for inputs in task.inputs], axis=0)
+    curve, residuals, window = [task_error(network, gates, task, twins[0])], [], 0
+    for _ in range(epochs):
+        for start in range(0, len(task.epoch), batch):
+            moves, open_time, samples = np.zeros(edges), 0, task.epoch[start : start + batch]
+            for inputs, target in zip(task.inputs[samples], task.targets[samples], strict=True):
+                free, floating = floating_states(inputs)
+                outputs = network.read_outputs(free)
+                errors, duration = instruction(task.loss, outputs, target), run.exposure
+                pushes = clamp.strength * (np.sign(errors) if clamp.kind == "fixed_step" else errors)
+                if clamp.kind == "overclamp":
+                    pushes = clamp.strength * (np.sign(errors) * clamp.full_scale - outputs) * (errors != 0)
+                    duration *= abs(errors).sum() / abs(pushes).sum() if errors.any() else 0
+                first = free
+                if clamp.kind == "centred":
+                    pushes = pushes / 2
+                    first = pushed_state(network, gates, inputs, twins[0], free, -pushes, False)
+                second = pushed_state(network, gates, inputs, twins[1], free, pushes, clamp.kind == "current")
+
+                ideal = element.learning_rate * ((drops @ first) ** 2 - (drops @ second) ** 2)
+                reading, neutral = measure(first, second), measure(free, floating)
+                if condition.errors == "random_sign":
+                    reading = ideal + random_signs(keys[0], window, edges) * (reading - ideal)
+                if correction.hold == "real":
+                    subtracted = subtracted * np.exp(-chip.hold_droop)
+                    if window % correction.every == 0:
+                        noise = chip.sampling_noise * normal(keys[2], window * edges + np.arange(edges))
+                        settled = neutral + (subtracted - neutral) * chip.hold_unsettled
+                        subtracted = chip.hold_gain * settled + chip.pedestal + noise
+                elif correction.every and window % correction.every == 0:
+                    subtracted = neutral
+                speed = reading - subtracted
+                if element.slew_limit:
+                    speed = np.clip(speed, *(element.slew_limit * (end - gates) for end in element.gate_range))
+                moves, open_time = moves + speed * duration, open_time + duration
+                residuals += [(reading - subtracted - ideal) ** 2] if duration else []
+                window += 1
+            if clamp.normalised and open_time:
+                moves *= run.exposure * len(samples) / open_time
+            leaked = gates * np.exp(-chip.gate_leakage * run.exposure * len(samples))
+            gates = np.where(network.plastic, np.clip(leaked + moves, *element.gate_range), gates)
+        curve.append(task_error(network, gates, task, twins[0]))
+    return gates, np.array(curve), np.sqrt(np.mean(residuals or 0))
