@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME ...]` measures again, and rewrites those tables in docs/performance.md."""
+"""`python -m benchmarks [NAME ...]` measures again, and rewrites those tables in docs/reference/performance.md."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "docs" / "reference" / "performance.md"
 # A table's two header lines stay; its rows are whatever the benchmark prints.
 TABLE = re.compile(r"(<!-- benchmarks\.(\w+) -->\n\|.*\n\|.*\n)(?:\|.*\n)*")
 

@@ -1,7 +1,7 @@
 """Handwritten 8×8 digits on 1,280 transistors, clean and on mismatched, noisy chips. Needs scikit-learn.
 
 Each digit owns two output nodes, one for each way of writing it, and the highest of the 20 nodes names the digit.
-`python examples/digits.py 0 1 2` scores those splits; docs/digits.md has the method and the results.
+`python examples/digits.py 0 1 2` scores those splits; docs/studies/digits.md has the method and the results.
 """
 
 import sys
