@@ -15,6 +15,7 @@ from .devices.elements import Resistor as Resistor
 from .devices.elements import Transistor as Transistor
 from .exceptions import ConvergenceError as ConvergenceError
 from .exceptions import InputError as InputError
+from .exceptions import InputWarning as InputWarning
 from .hardware.hold import HoldCircuit as HoldCircuit
 from .hardware.parts import BOARD_PARTS as BOARD_PARTS
 from .hardware.parts import HARDWARE_PARTS as HARDWARE_PARTS

@@ -1,8 +1,19 @@
-"""What every package raises."""
+"""What every package raises, or warns of."""
+
+import warnings
 
 
 class InputError(ValueError):
     """An argument, setting or file that cannot be used. The message names the value, the cause and the remedy."""
+
+
+class InputWarning(UserWarning):
+    """A note on how a file was read: what was left out, recoded or assumed."""
+
+
+def warn(note: str) -> None:
+    """Where a reader's notes go, unless its caller takes them. The warning points at that caller's line."""
+    warnings.warn(note, InputWarning, stacklevel=3)
 
 
 class ConvergenceError(RuntimeError):

@@ -26,11 +26,11 @@ def select(settings: Settings) -> Selection:
     notes: list[str] = []
     skip = notes.append if settings.skip_unreadable else None
     given = (
-        circuits.read_recordings(settings.recordings, skip=skip)
+        circuits.read_recordings(settings.recordings, skip=skip, note=notes.append)
         if settings.recordings
         else simulated_recordings(settings.seed)
     )
-    held_out = circuits.read_recordings(settings.held_out, skip=skip) if settings.held_out else []
+    held_out = circuits.read_recordings(settings.held_out, skip=skip, note=notes.append) if settings.held_out else []
     digests = {each.digest for each in given}
     notes += [
         f"{each.name} is also in --recordings, so it is not held out." for each in held_out if each.digest in digests

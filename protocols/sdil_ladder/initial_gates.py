@@ -25,7 +25,8 @@ def find_initial_gates(settings: Settings) -> InitialGates:
     if not settings.recordings:
         return InitialGates({}, {}, f"Initial gates are {_DRAWN}; they are not the released patterns.")
     skipped: list[str] = []
-    runs = circuits.read_recordings(settings.recordings, skip=skipped.append if settings.skip_unreadable else None)
+    skip = skipped.append if settings.skip_unreadable else None
+    runs = circuits.read_recordings(settings.recordings, skip=skip, note=skipped.append)
     runs.sort(key=lambda run: run.clamp != "standard")
     grid = circuits.periodic_grid()
     found = {

@@ -22,7 +22,8 @@ def _measure_recordings(settings: Settings, notes: list[str]) -> pd.DataFrame:
     """Each alternating run goes beside the pair of tasks that has its loss."""
     pair_of, rows = {pair.loss: pair.name for pair in PAIRS}, []
     if settings.recordings:
-        runs = circuits.read_recordings(settings.recordings, skip=notes.append if settings.skip_unreadable else None)
+        skip = notes.append if settings.skip_unreadable else None
+        runs = circuits.read_recordings(settings.recordings, skip=skip, note=notes.append)
         rows = [
             (run.name, pair_of[run.loss], run.period, *measure_cycle(run, run.gates, run.outputs))
             for run in runs

@@ -8,28 +8,34 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePath
 
-from circuits.board.recordings.matlab import read_matlab
+from circuits.board.recordings.matlab import NeverMeasuredError, read_matlab
 from circuits.board.recordings.plain import read_plain
 from circuits.board.recordings.recording import Recording
 from circuits.checks import require_memory
-from circuits.exceptions import InputError
+from circuits.exceptions import InputError, warn
 
 _READERS = {".mat": read_matlab, ".npz": read_plain}
 _Found = Iterator[tuple[str, Callable[[], Recording]]]
 
 
-def read_recordings(path: str | Path, *, skip: Callable[[str], object] | None = None) -> list[Recording]:
-    """Every .mat and .npz file at any depth of a folder or a zip, in the order of their names; or one such file.
+def read_recordings(
+    path: str | Path, *, skip: Callable[[str], object] | None = None, note: Callable[[str], object] = warn
+) -> list[Recording]:
+    """Every .mat and .npz file at any depth of the folder or zip `path`, in the order of their names; or one file.
 
     A second copy of a recording is left out. A file that cannot be read raises an `InputError` that names it, unless
-    `skip` is there to be told instead.
+    `skip` is there to be told instead. A run that was never measured is passed over, and named to `note`, by
+    default in a warning.
     """
     recordings: dict[str, Recording] = {}
+    unmeasured = []
     for name, read in _find(Path(path).expanduser()):
         try:
             recording = read()
         except ImportError as error:
             raise InputError(f"Reading {name} needs mat-io: pip install 'clln-lab[lab]'") from error
+        except NeverMeasuredError:
+            unmeasured.append(name)
         except InputError as error:
             message = f"Cannot use {name}: {error}"
             if skip is None:
@@ -37,8 +43,12 @@ def read_recordings(path: str | Path, *, skip: Callable[[str], object] | None = 
             skip(message)
         else:
             recordings.setdefault(recording.digest, recording)
+    passed_over = f"Set up but never measured, and passed over: {', '.join(unmeasured)}."
     if not recordings:
-        raise InputError(f"{path} holds no readable recording. Give a folder or a zip of .mat or .npz files.")
+        cause = passed_over if unmeasured else "Give a folder or a zip of .mat or .npz files."
+        raise InputError(f"{path} holds no readable recording. {cause}")
+    if unmeasured:
+        note(passed_over)
     return list(recordings.values())
 
 

@@ -17,6 +17,10 @@ _REGRESSION, _HINGE, _OVERCLAMP = 1, 3, 4
 _NUDGE_STEPS = 129
 
 
+class NeverMeasuredError(InputError):
+    """The lab's software saves a run when it is set up, so a sound folder holds some without measurements."""
+
+
 def read_matlab(path: Path, name: str) -> Recording:
     import matio
 
@@ -34,13 +38,20 @@ def read_matlab(path: Path, name: str) -> Recording:
 def from_fields(fields: Mapping[str, Any], name: str) -> Recording:
     """A recording from the properties of an `experiment` object."""
     try:
-        return _convert(fields, name)
+        return _convert(_as_floats(fields), name)
     except InputError:
         raise
     except KeyError as error:
         raise InputError(f"Its experiment lacks the field {error}.") from error
     except (ValueError, IndexError, TypeError) as error:
         raise InputError(f"The fields of its experiment do not fit together ({error}).") from error
+
+
+def _as_floats(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """MATLAB may store any field as small or unsigned integers, whose differences and products wrap around."""
+    whole = {name for name, value in fields.items() if isinstance(value, np.ndarray) and value.dtype.kind in "biu"}
+    # trainStep has an entry for every window, and is not read.
+    return {name: value.astype(float) if name in whole - {"trainStep"} else value for name, value in fields.items()}
 
 
 def _number(fields: Mapping[str, Any], name: str) -> float:
@@ -51,6 +62,8 @@ def _number(fields: Mapping[str, Any], name: str) -> float:
 
 
 def _convert(fields: Mapping[str, Any], name: str) -> Recording:
+    if not np.any(fields["TrainFreeState"]):
+        raise NeverMeasuredError("None of its checkpoints was measured.")
     rows, columns = np.shape(fields["HorizontalCapacitors"])[:2]
     if not np.all(fields.get("ISPERIODIC", 1)):
         raise InputError("Its grid is not periodic. Bring such a board in the plain .npz format.")
@@ -70,8 +83,6 @@ def _convert(fields: Mapping[str, Any], name: str) -> Recording:
 
     # A run that stopped early leaves zeros at the checkpoints that it never reached.
     measured = nodes("TrainFreeState").any(axis=(1, 2))
-    if not measured.any():
-        raise InputError("None of its checkpoints was measured.")
     probed = "Test" if np.any(fields.get("TestFreeState", 0)) else "Train"
     free, clamped = nodes(f"{probed}FreeState")[measured], nodes(f"{probed}ClampedState")[measured]
     checkpoints, samples = np.nonzero(free.any(axis=2))

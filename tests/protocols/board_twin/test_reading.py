@@ -86,6 +86,23 @@ def test_unusable_experiments_are_refused(changes, cause):
         from_fields(lab_fields(**changes), "run")
 
 
+def test_runs_that_were_never_measured_are_named_and_passed_over(tmp_path):
+    states = ("TrainFreeState", "HorizontalCapacitors", "TrainMeasurements", "LearnTimes")
+    save_mat(tmp_path / "empty.mat", experiment=lab_fields(**dict.fromkeys(states, np.zeros((0, 0)))))
+    save_mat(tmp_path / "zeros.mat", experiment=lab_fields(TrainFreeState=np.zeros((4, 4, 3))))
+    with pytest.raises(circuits.InputError, match=r"no readable.*never measured"):
+        circuits.read_recordings(tmp_path)
+    save_mat(tmp_path / "run.mat", experiment=lab_fields())
+    with pytest.warns(circuits.InputWarning, match=r"never measured.*empty\.mat, zeros\.mat"):
+        assert [run.name for run in circuits.read_recordings(tmp_path)] == ["run.mat"]
+
+
+@pytest.mark.parametrize("name", ["TRAINCLASSES", "SLOC", "DOTEST", "BUF", "TrainMeasurements"])
+def test_unsigned_fields_do_not_wrap_around(name):
+    fields = lab_fields(TrainMeasurements=np.array([3, 1]).reshape(2, 1, 1) * np.ones((2, 3)))
+    assert from_fields(fields | {name: fields[name].astype(np.uint8)}, "a").digest == from_fields(fields, "a").digest
+
+
 def test_a_zip_reads_as_its_folder_does_and_copies_count_once(tmp_path, synthetic):
     folder = tmp_path / "lab"
     circuits.save_recording(folder / "deep" / "plain.npz", synthetic[0])
