@@ -1,15 +1,16 @@
 """The decorators that every compiled function goes through."""
 
-import hashlib
 import inspect
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.ccallback import CFunc
+from numba.core.serialize import dumps
 from numba.extending import register_jitable
+
+from numba_kernels.cache import DiskCache, digest, fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,29 +19,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-@cache
-def _fingerprint(folder: Path) -> str:
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
-
-
-class SourceKeyedCache(FunctionCache):
-    """A disk cache keyed on every source a kernel can call: its own folder and this package's top level.
-
-    Numba's own cache watches the kernel's file alone, and would run old physics after an edit to a callee.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        name = f"{self._impl.filename_base}-{_fingerprint(Path(inspect.getfile(function)).parent)}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, source_stamp=name)
+def source_key(*functions: Callable[..., Any]) -> str:
+    """A digest of the files that define `functions`, and of the kernel files that those import."""
+    return fingerprint(Path(__file__), *(Path(inspect.getfile(function)) for function in functions))
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point: callable from Python, cached on disk, and run without the GIL."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
-    dispatcher._cache = SourceKeyedCache(function)
+    # A kernel typed at a prompt has no file to watch.
+    if Path(inspect.getfile(function)).is_file():
+        captured = dumps([cell.cell_contents for cell in function.__closure__ or ()]).hex()
+        dispatcher._cache = DiskCache(function, f"{source_key(function)} {function.__code__.co_firstlineno} {captured}")
     return cast(Function, dispatcher)
+
+
+def function_pointer(function: Callable[..., Any], signature: Any, key: str | None = None) -> Any:
+    """Compile `function` now, for kernels to take as an argument. All of one `signature` have the same type.
+
+    With a `key` the code is cached on disk. The key must cover all that the function does and calls, for example a
+    digest of its expression joined to the `source_key` of its generator.
+    """
+    if key is not None:
+        # Code loaded from disk is linked by name, so two functions must never share one.
+        function.__qualname__ = f"{function.__name__}_{digest(key)[:16]}"
+    compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options=dict(OPTIONS))
+    if key is not None:
+        compiled._cache = DiskCache(function, f"{source_key()} {key} {signature}")
+    compiled.compile()
+    return compiled
 
 
 def subroutine(function: Function) -> Function:

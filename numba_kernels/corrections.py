@@ -8,10 +8,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from numba import types
-from numba.core.ccallback import CFunc
 from numpy.typing import NDArray
 
-from numba_kernels.compilation import OPTIONS, SourceKeyedCache, inline
+from numba_kernels.compilation import function_pointer, inline, source_key
 
 
 class Edge(NamedTuple):
@@ -63,9 +62,6 @@ def compile_rule(rule: Rule) -> Any:
             updates[index] = inlined(Edge(readings[index], neutrals[index], sampled, samples, memory[:, index]))
 
     apply.__qualname__ = f"apply_{rule.__name__}"
-    compiled = CFunc(apply, (_ARGUMENTS, types.void), locals={}, options=dict(OPTIONS))
     # A user's rule may depend on anything, so only ours are cached on disk.
-    if rule.__module__ == __name__:
-        compiled._cache = SourceKeyedCache(apply)
-    compiled.compile()
-    return compiled
+    key = f"{source_key(rule)} {rule.__name__}" if rule.__module__ == __name__ else None
+    return function_pointer(apply, types.void(*_ARGUMENTS), key)
