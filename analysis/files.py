@@ -1,44 +1,31 @@
-"""The bytes of stored files: strict JSON, spreadsheet-safe CSV, versioned arrays, and atomic writes."""
+"""The text files of a results folder: strict JSON and spreadsheet-safe CSV."""
 
 import dataclasses
 import hashlib
-import io
 import json
 import math
-import os
-import zipfile
-import zlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 
 from circuits.exceptions import InputError
+from circuits.io.files import check_format
 
 FORMAT = 1
+_NUMBER = re.compile(r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the old file or the whole new one, wherever the process is stopped."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def digest(path: Path) -> str:
+def digest(path: str | Path) -> str:
     """A file's SHA-256."""
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def plain(value: Any) -> Any:
@@ -65,50 +52,17 @@ def read_json(path: Path) -> dict[str, Any]:
         content = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {error}. Restore the file, or use another folder.") from error
-    _check_format(path, content.get("format") if isinstance(content, dict) else None)
+    check_format(path, content.get("format") if isinstance(content, dict) else None, "Use another folder.", FORMAT)
     return content
 
 
-def npz_bytes(arrays: Mapping[str, ArrayLike]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, format=FORMAT, **arrays)
-    return buffer.getvalue()
-
-
-def read_arrays(path: Path, remedy: str, most_bytes: float = math.inf) -> dict[str, NDArray[Any]]:
-    """The arrays of any .npz file, which is refused if it unpacks to over `most_bytes`."""
-    try:
-        with Path(path).open("rb") as file:
-            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            if size <= most_bytes:
-                return {name: np.asarray(array) for name, array in np.lib.npyio.NpzFile(file).items()}
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}. {remedy}") from error
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} is damaged or of another kind ({error}). {remedy}") from error
-    raise InputError(f"{path} unpacks to {size:,} bytes, but the limit is {most_bytes:,}. Split it.")
-
-
-def read_npz(path: Path, remedy: str | None = None) -> dict[str, NDArray[Any]]:
-    """`remedy` is the advice for an unusable file that is the user's own, and cannot be computed again."""
-    arrays = read_arrays(path, remedy or "Delete it, and it will be computed again.")
-    _check_format(path, plain(arrays.pop("format", None)), remedy)
-    return arrays
-
-
-def _check_format(path: Path, version: Any, remedy: str | None = None) -> None:
-    if version is None:
-        raise InputError(f"{path} was not written by clln-lab. {remedy or 'Move it, or use another folder.'}")
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version!r}, but this clln-lab reads format {FORMAT}. Upgrade clln-lab.")
-
-
 def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula and not _NUMBER.fullmatch(cell) else cell
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. A label such as -1 is safe."""
     safe = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         safe[column] = frame[column].map(_as_text)

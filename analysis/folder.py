@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from analysis import files
 from circuits.exceptions import InputError
+from circuits.io.files import npz_bytes, read_npz, write_atomically
 
 _OUTPUTS = ("config.json", "runs.csv", "summary.json", "report.html", "figures", "units")
 
@@ -53,21 +54,21 @@ class ResultsFolder:
 
     def load_unit(self, name: str) -> dict[str, NDArray[Any]] | None:
         path = self.path / "units" / f"{name}.npz"
-        return files.read_npz(path) if path.exists() else None
+        return read_npz(path, "Choose another --out.") if path.exists() else None
 
     def store_unit(self, name: str, arrays: Mapping[str, ArrayLike]) -> None:
-        self.write(f"units/{name}.npz", files.npz_bytes(arrays))
+        self.write(f"units/{name}.npz", npz_bytes(arrays))
 
     def write(self, name: str, content: bytes) -> None:
         """Write a file atomically. The first write claims the folder, so refused input leaves it free."""
         try:
             if not self._config_is_stored:
-                files.write_atomically(self.path / "config.json", files.json_bytes(self.config))
+                write_atomically(self.path / "config.json", files.json_bytes(self.config))
                 self._config_is_stored = True
-            files.write_atomically(self.path / name, content)
-        except OSError as error:
+            write_atomically(self.path / name, content)
+        except InputError as error:
             raise InputError(
-                f"Cannot write {self.path / name}: {error.strerror}. Stored work is kept, so the same command resumes "
+                f"{error} Stored work is kept, so the same command resumes "
                 "once the folder has room and can be written to."
             ) from error
 

@@ -7,9 +7,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike, NDArray
 
+from circuits import machine
 from circuits.exceptions import InputError
 
 
@@ -54,10 +54,11 @@ def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) ->
 
 
 def require_memory(job: str, needed_bytes: float, remedy: str) -> None:
-    """Refuse a job that would take over half of the machine's memory."""
-    allowed = psutil.virtual_memory().total / 2
+    """Refuse a job that would take over half of the memory that this process may use."""
+    allowed = machine.memory() / 2
     if needed_bytes > allowed:
         raise InputError(
-            f"{job} needs about {needed_bytes / 1e9:,.1f} GB of memory, but the limit is half of this machine's, "
+            f"{job} needs about {needed_bytes / 1e9:,.1f} GB of memory, but the limit is half of what this "
+            f"process may use, "
             f"{allowed / 1e9:.1f} GB. {remedy}"
         )

@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from circuits import machine
 from circuits.exceptions import InputError
 
 # These say where and how a study runs, and never change its numbers.
@@ -46,8 +46,7 @@ class StudySettings:
 
     @property
     def workers(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or cores or 1
+        return self.threads or machine.cores()
 
     def protocol(self) -> dict[str, Any]:
         """The settings that decide the numbers."""

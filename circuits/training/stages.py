@@ -1,7 +1,6 @@
 """Advance runs by some epochs on an unchanging network: groups of lanes, spread over threads."""
 
 import dataclasses
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from circuits import machine
 from circuits.arrays import Floats
 from circuits.checks import require_count, require_memory
 from circuits.exceptions import InputError
@@ -89,7 +89,7 @@ def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int
 
 def thread_count(threads: int | None, engine: Engine | None) -> int:
     if threads is None:
-        return 1 if engine else os.cpu_count() or 1
+        return 1 if engine else machine.cores()
     require_count("threads", threads, 1)
     return threads
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis import files
 from circuits.exceptions import InputError
+from circuits.io import files
 from numba_kernels.packing import views
 from protocols.boolean_automaton.network import Network, shapes
 from protocols.boolean_automaton.text import read_start

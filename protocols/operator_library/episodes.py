@@ -9,8 +9,8 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis import files
 from circuits.exceptions import InputError
+from circuits.io import files
 from protocols.operator_library.limits import MAX_DIMENSIONS, MAX_VALUES
 
 Floats: TypeAlias = NDArray[np.floating[Any]]

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from analysis import files
 from circuits.exceptions import InputError
+from circuits.io import files
 from numba_kernels.operator_library.replay import replay_errors
 from protocols.operator_library.episodes import Episodes, Floats, Indices, Stack, Trajectories, unit
 from protocols.operator_library.limits import MAX_GAIN, MAX_VALUES, count_compounds, require_count
@@ -134,7 +134,7 @@ class Library:
         return cls(arrays["matrices"], float(arrays["gain"]), float(arrays["coupling"]), arrays.get("encoders"))
 
     def save(self, path: Path | str) -> None:
-        files.write_atomically(Path(path), files.npz_bytes(self.arrays()))
+        files.write_npz(path, self.arrays())
 
     @classmethod
     def load(cls, path: Path | str) -> Self:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import Figure, Findings, Section, Table, files
+from circuits.io.files import npz_bytes
 from protocols.operator_library import figures
 from protocols.operator_library.episodes import Episodes
 from protocols.operator_library.fitting import fit_library
@@ -64,7 +65,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     results, runs, sections = {}, [], []
     if training is not None:
         library, found, fits = _fit_best(training, settings, runner)
-        runner.folder.write("library.npz", files.npz_bytes(library.arrays()))
+        runner.folder.write("library.npz", npz_bytes(library.arrays()))
         runner.folder.write("training_slots.csv", files.csv_bytes(found.to_frame()))
         results["fit"] = _summary(found, library)
         runs.append(fits)

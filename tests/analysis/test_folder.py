@@ -66,16 +66,10 @@ def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
     used_folder(tmp_path)
     with ResultsFolder(tmp_path, IDENTITY) as folder:
         monkeypatch.setattr(os, "fsync", full)
-        with pytest.raises(InputError, match=r"one\.npz: No space left"):
+        with pytest.raises(InputError, match="No space left"):
             folder.store_unit("one", {"values": np.ones(3)})
         assert folder.load_unit("one")["values"].tolist() == [0, 1, 2]
     assert not list(tmp_path.rglob("*.partial"))
-
-
-def test_a_bare_array_is_not_taken_for_an_archive(tmp_path):
-    np.save(tmp_path / "gates.npy", np.ones(3))
-    with pytest.raises(InputError, match="Save it again"):
-        analysis.files.read_npz(tmp_path / "gates.npy", "Save it again.")
 
 
 def test_users_text_stays_text_and_json_is_strict(tmp_path, capsys):

@@ -80,8 +80,8 @@ def test_unusable_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="damaged"):
         circuits.load_network(path)
-    np.savez(path, format=2)
-    with pytest.raises(InputError, match="format 2"):
+    np.savez(path, format=3)
+    with pytest.raises(InputError, match="format 3"):
         circuits.load_network(path)
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from analysis import files
 from circuits import InputError
+from circuits.io import files
 from protocols.boolean_automaton import Network, Recipe, Settings, checkpoint_bytes, read_checkpoint, read_text
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import Seal, files
+from analysis import Seal
 from circuits import InputError
+from circuits.io import files
 from protocols.command import run_study
 from protocols.learned_gates import MODELS, Receiver, evaluation, memory_states
 from protocols.learned_gates.histories import mixture
@@ -49,7 +50,7 @@ def test_resuming_without_javascript_keeps_the_numbers_and_cannot_judge_s1(copy,
 
 def test_a_changed_weight_stops_the_study(copy):
     unit = next((copy.out / "units").iterdir())
-    arrays = files.read_npz(unit)
+    arrays = files.read_npz(unit, "")
     arrays["weights"][0, 0] += 1e-12
     unit.write_bytes(files.npz_bytes(arrays))
     with pytest.raises(InputError, match="differ from the sealed ones"):

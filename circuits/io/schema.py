@@ -1,0 +1,105 @@
+"""What a saved training or network holds, under names that belong to the file and not to our classes.
+
+- A new field: add its name to its kind. Earlier files lack it and get the class's default, or the value in `absent`.
+- A new class: add a kind. Fields may hold numbers, text, arrays, tuples, mappings, functions and other kinds. Lists
+  come back as tuples.
+- A renamed class: change it here. A renamed field: keep its stored name, and add it to `renamed`.
+- A class whose shape is not the file's: give `store` and `build`.
+
+Stored names never change within a format. `migration.py` turns the records of earlier formats into these.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from circuits.arrays import Floats
+from circuits.devices.elements import Resistor, Transistor
+from circuits.hardware.parts import Chip, Parts
+from circuits.learning.clamps import Clamp
+from circuits.learning.conditions import Condition
+from circuits.learning.corrections import Correction
+from circuits.learning.tasks import Task
+from circuits.network.graph import Difference, Network
+from circuits.training.results import Procedure, State, Training
+from circuits.training.runs import Run
+from numba_kernels import corrections
+
+FORMAT = 2
+
+
+class SavedNetwork(NamedTuple):
+    network: Network
+    gates: Floats | None
+    """V, for each edge."""
+    chip: Chip | None
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How the objects of one class are stored."""
+
+    of: type
+    fields: str
+    """The stored names, with spaces between."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The attribute for each stored name that differs from it."""
+    absent: Mapping[str, Any] = field(default_factory=dict)
+    """What a file means by lacking a stored name, where that is not the class's default."""
+    unsaved: str = ""
+    """Attributes that are left out on purpose. Any other that `fields` lacks stops the save, unless at its default."""
+    store: Callable[[Any], Mapping[str, Any]] | None = None
+    """Gives an object's values by stored name, in place of its attributes."""
+    build: Callable[..., Any] | None = None
+    """Takes them as keywords, in place of the class."""
+
+
+_ELEMENT = "slope threshold gate_range initial_gate initial_spread learning_rate slew_limit"
+_SHARED_ERRORS = "read_noise gate_leakage hold_unsettled hold_droop sampling_noise"
+
+# Loading builds nothing but these.
+KINDS = {
+    # Networks
+    "saved_network": Kind(SavedNetwork, "network gates chip"),
+    "network": Kind(
+        Network,
+        "node_count edges sources outputs constants element source_resistance fixed removed labels positions "
+        "gate_pattern",
+    ),
+    "difference": Kind(Difference, "plus minus"),
+    # Devices
+    "resistor": Kind(Resistor, _ELEMENT),
+    "transistor": Kind(Transistor, f"{_ELEMENT} body_effect surface_potential channel_modulation body"),
+    # Component errors
+    "parts": Kind(
+        Parts,
+        f"{_SHARED_ERRORS} gain_sd input_offset_sd multiplier_offset_sd threshold_sd device_gain_sd hold_gain_sd "
+        "pedestal_sd",
+    ),
+    "chip": Kind(
+        Chip, f"{_SHARED_ERRORS} gain input_offset multiplier_offset threshold_offset device_gain hold_gain pedestal"
+    ),
+    # Learning
+    "task": Kind(Task, "inputs targets loss name held_out sequence tags"),
+    "condition": Kind(Condition, "name errors clamp correction"),
+    "clamp": Kind(Clamp, "kind strength full_scale normalised"),
+    "correction": Kind(Correction, "rule every calibrate memory hold"),
+    # Trainings
+    "run": Kind(Run, "task draw parts gates exposure"),
+    "procedure": Kind(Procedure, "condition batch shuffle seed record_every count_energy"),
+    "state": Kind(State, "gates memory held tallies status"),
+    "training": Kind(
+        Training,
+        "network runs procedure engine state windows neutral_samples errors held_out_errors trajectory wall_time",
+    ),
+}
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "leave": corrections.leave,
+    "subtract_neutral": corrections.subtract_neutral,
+    "subtract_mean_neutral": corrections.subtract_mean_neutral,
+}
+"""Ours, by stored name. Of any other function only the name is stored, and the user passes it again on loading."""
+
+FREE_FORM = ("labels", "tags")
+"""Fields that hold whatever the user chose. A value there that has no stored form is kept as its text."""
