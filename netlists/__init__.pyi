@@ -4,6 +4,7 @@ from .decks.steady_state import twin_deck as twin_deck
 from .models.own_parts import OwnParts as OwnParts
 from .models.own_parts import read_part as read_part
 from .ngspice.engine import Ngspice as Ngspice
+from .ngspice.simulator import NgspiceWarning as NgspiceWarning
 from .ngspice.simulator import SimulationError as SimulationError
 from .ngspice.simulator import ngspice_version as ngspice_version
 from .ngspice.simulator import simulate as simulate

@@ -56,7 +56,7 @@ def learning_deck(
     def waveforms(values: Floats) -> list[str]:
         return [style.waveform(*timing.staircase(column)) for column in values[task.epoch].T]
 
-    deck = Deck("learning", title)
+    deck = style.new_deck("learning", title)
     copies.describe_nodes(deck, network)
     deck.add(
         comment(

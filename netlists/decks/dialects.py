@@ -1,12 +1,39 @@
 """What differs between simulators: options, output requests and the spelling of a repeating waveform."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from circuits.checks import require_choice
 from circuits.devices.elements import JUNCTION_LEAK
-from netlists.decks.text import comment, number
+from circuits.exceptions import InputError
+from netlists.decks.text import Deck, comment, number
+
+_MODE = r"(?:hs|ps|lt|ki|spe|eg|s3|xs|ll)*a?"
+_MODE_LINE = "* Run this deck with: ngspice -D ngbehavior="
+
+
+def ngspice_mode(compatibility: str | None) -> str:
+    """ngspice's `ngbehavior`. It ends in "a", for all of the deck, since a vendor's text is copied into ours."""
+    if not compatibility:
+        return ""
+    if not (isinstance(compatibility, str) and re.fullmatch(_MODE, compatibility)):
+        raise InputError(
+            f"compatibility is {compatibility!r}, but must be a mode of ngspice, such as hs (HSPICE and foundry kits), "
+            "ps (PSpice), lt (LTspice) or ltps."
+        )
+    return compatibility.removesuffix("a") + "a"
+
+
+def compatibility_line(compatibility: str | None) -> str:
+    """A comment that `simulate` obeys. No command in a deck can do that, as the mode is fixed before it is read."""
+    return _MODE_LINE + ngspice_mode(compatibility) + "\n" if compatibility else ""
+
+
+def stated_mode(deck: str) -> str:
+    """The mode of the deck's last `compatibility_line`, if it has any."""
+    return "".join(re.findall(rf"^{re.escape(_MODE_LINE)}({_MODE})\r?$", deck, re.MULTILINE)[-1:])
 
 
 def _continued(line: str) -> str:
@@ -24,6 +51,10 @@ class Dialect:
     op_output: str
     transient_output: str
     repeating: str
+    marks_parameters: bool = False
+
+    def new_deck(self, kind: str, title: str) -> Deck:
+        return Deck(kind, title, self.marks_parameters)
 
     def waveform(self, times: Sequence[float], values: Sequence[float]) -> str:
         """A piecewise-linear source that repeats without end."""
@@ -63,6 +94,7 @@ DIALECTS = {
         ".print dc",
         ".print tran",
         "pwl {} r=0",
+        marks_parameters=True,
     ),
 }
 

@@ -13,7 +13,7 @@ from circuits.training.runs import check_chip, check_gates
 from netlists.decks import copies, measurement, teacher
 from netlists.decks.copies import CLAMPED, FREE
 from netlists.decks.dialects import choose_dialect
-from netlists.decks.text import Deck, number, place
+from netlists.decks.text import number, place
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 
 
@@ -38,13 +38,14 @@ def op_deck(
     title: str = "",
 ) -> str:
     """The free copy's operating point, at one voltage for each varying source. Its nodes are n0, n1, …"""
-    chip, deck = checked_chip(network, chip), Deck("op", title)
+    style = choose_dialect(dialect)
+    chip, deck = checked_chip(network, chip), style.new_deck("op", title)
     copies.describe_nodes(deck, network)
     copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset[0])))
     copies.add_sources(deck, network, [FREE], _input_values(network, inputs))
     copies.add_fixed_gates(deck, check_gates(network, gates), copies.present_edges(network))
     copies.add_copy(deck, network, FREE, chip.device_gain[0], chip.threshold_offset[0])
-    deck.add(choose_dialect(dialect).operating_point(copies.node_names(network, FREE)))
+    deck.add(style.operating_point(copies.node_names(network, FREE)))
     return str(deck)
 
 
@@ -65,7 +66,8 @@ def twin_deck(
 
     A measurement is 2.2 mV for each V/s. Without `targets` the instruction is off, which gives the neutral reading.
     """
-    chip, deck, edges = checked_chip(network, chip), Deck("twin", title), copies.present_edges(network)
+    style = choose_dialect(dialect)
+    chip, deck, edges = checked_chip(network, chip), style.new_deck("twin", title), copies.present_edges(network)
     copies.describe_nodes(deck, network)
     copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset)))
     measurement.define_multiplier(deck, network.element, own)
@@ -81,5 +83,5 @@ def twin_deck(
         errors = measurement.multiplier_errors(chip, edge)
         place(section, f"m{edge}", "clln_multiplier", *copies.twin_ends(network, edge), f"m{edge}", **errors)
     nodes = [*copies.node_names(network, FREE), *copies.node_names(network, CLAMPED), *(f"m{edge}" for edge in edges)]
-    deck.add(choose_dialect(dialect).operating_point(nodes))
+    deck.add(style.operating_point(nodes))
     return str(deck)

@@ -1,5 +1,6 @@
 """A deck as commented sections of PySpice elements."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -52,9 +53,14 @@ def current(parent: Netlist, name: str, start: Any, end: Any, expression: str) -
 
 
 class Deck:
-    """Parts are written in the order in which they are added."""
+    """Parts are written in the order in which they are added.
 
-    def __init__(self, kind: str, title: str) -> None:
+    Only with `marks_parameters` do our instances keep the word `params:`. Xyce needs it, and ngspice's HSPICE mode
+    rejects it.
+    """
+
+    def __init__(self, kind: str, title: str, marks_parameters: bool = False) -> None:
+        self._marks_parameters = marks_parameters
         self._parts: list[object] = [f"* clln-lab {kind} deck{': ' + quoted(title) if title else ''}\n"]
 
     def add(self, *parts: object) -> None:
@@ -67,4 +73,8 @@ class Deck:
         return netlist
 
     def __str__(self) -> str:
-        return "\n\n".join(filter(None, (str(part).strip() for part in self._parts))) + "\n.end\n"
+        return "\n\n".join(filter(None, map(self._written, self._parts))) + "\n.end\n"
+
+    def _written(self, part: object) -> str:
+        text = str(part).strip()
+        return text if self._marks_parameters or isinstance(part, str) else re.sub(r"(?m)^(X.*) params:", r"\1", text)

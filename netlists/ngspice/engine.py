@@ -117,7 +117,7 @@ class Ngspice:
     @property
     def worker_ids(self) -> list[int]:
         """The process ids of the running workers."""
-        return [simulator.process.pid for simulator in list(self._simulators) if simulator.close.alive]
+        return [simulator.process.pid for simulator in list(self._simulators) if simulator.usable]
 
     def solve(self, copy: Copy, gates: Floats, sources: Floats, drive: Drive) -> Solution:
         bench, network = self._bench(copy), copy.network
@@ -162,7 +162,7 @@ class Ngspice:
         return voltages
 
     def _ready(self, bench: _Bench, copy: Copy) -> Simulator:
-        if bench.simulator is None or not bench.simulator.close.alive:
+        if bench.simulator is None or not bench.simulator.usable:
             bench.simulator, bench.loaded = Simulator(self.library, self.timeout), False
             self._simulators.add(bench.simulator)
         if not bench.loaded:

@@ -61,8 +61,9 @@ class Session:
         self.command(b"version -s")
         return b"\n".join(self.printed)
 
-    def load(self, deck: bytes, knobs: list[bytes], probes: list[bytes]) -> None:
+    def load(self, deck: bytes, mode: bytes, knobs: list[bytes], probes: list[bytes]) -> None:
         """`knobs` are the device parameters that `solve` sets, and `probes` the nodes that it reads."""
+        self.command(b"set ngbehavior=" + mode if mode else b"unset ngbehavior")
         if self.loaded:
             self.command(b"destroy all")
             self.command(b"remcirc")
@@ -88,9 +89,10 @@ class Session:
         except ValueError:  # A null pointer: the vector is missing or empty.
             return None
 
-    def run(self) -> dict[bytes, bytes]:
-        """The real vectors of the deck's own analysis."""
-        self.command(b"run")
+    def run(self, *commands: bytes) -> dict[bytes, bytes]:
+        """The real vectors that `commands` leave, or without any those of the deck's own analysis."""
+        for command in (b"destroy all", *(commands or [b"run"])):
+            self.command(command)
         plot, found = self.library.ngSpice_CurPlot(), {}
         if plot != b"const" and (names := self.library.ngSpice_AllVecs(plot)):
             for name in list(iter(iter(names).__next__, None)):
@@ -120,4 +122,10 @@ def serve(library: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    try:
+        serve(sys.argv[1])
+    finally:
+        # The parent has gone without closing this worker, as a forked child of `multiprocessing` does.
+        import shutil
+
+        shutil.rmtree(sys.argv[2], ignore_errors=True)

@@ -30,7 +30,7 @@ def _environment() -> dict[str, str]:
     """Cached, since a worker keeps running the code that it first imported, whatever its disk holds later."""
     found = {"source": provenance.source_fingerprint(), **provenance.versions(), "distributed": distributed.__version__}
     # Most studies need no ngspice, and a unit that does says so itself.
-    with suppress(circuits.InputError):
+    with suppress(circuits.InputError, netlists.SimulationError):
         found["ngspice"] = netlists.ngspice_version()
     return found
 

@@ -50,11 +50,12 @@ def test_labels_do_not_change_the_circuit(tmp_path, labels):
 @pytest.mark.parametrize("build", BUILDERS.values(), ids=BUILDERS)
 def test_dialects_share_one_portable_circuit(build, dialect):
     def circuit(deck):
-        body = statements(deck.partition("* Analysis.")[0])
+        body = statements(deck.partition("* Analysis.")[0].replace(" params:", ""))
         return [re.sub(r"repeat forever|endrepeat|r=0|[() ]", "", line) if "pwl" in line else line for line in body]
 
     deck = build(dialect=dialect)
     assert circuit(deck) == circuit(build())
+    assert bool(re.search(r"^X.* params: ", deck, re.MULTILINE)) == (dialect == "xyce")
     text = "\n".join(statements(deck))
     assert not re.search(r"\^|\*\*|\.control|external|uic|pivtol|np\.", text)
     assert set(re.findall(r"([a-z]+)\(", text)) <= {"v", "min", "max", "abs", "pulse", "pwl"}
