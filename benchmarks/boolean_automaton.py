@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 
 from benchmarks.timing import Result, best_times, show
-from protocols.boolean_automaton import Network, Recipe, construction, patterns, read_text, train, training, work
+from protocols.boolean_automaton import Network, Recipe, read_text, train, work
+from protocols.boolean_automaton.analyses import construction, patterns
+from protocols.boolean_automaton.model import training
 from tests.protocols.boolean_automaton import reference
 
 EPOCH_TARGET = 2.5

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.timing import Result, best_times, show
 from protocols.learned_gates import MODELS, Receiver, memory_states
-from protocols.learned_gates.data import DataSet, training_batch
-from protocols.learned_gates.models import WIRINGS, initial_weights, named_parameters
+from protocols.learned_gates.model.data import DataSet, training_batch
+from protocols.learned_gates.model.wirings import WIRINGS, initial_weights, named_parameters
 from protocols.learned_gates.training import GROUPS, Trainer, trainers_for
 from tests.protocols.learned_gates import reference
 

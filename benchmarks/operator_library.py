@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.timing import Result, best_times, show
 from protocols.operator_library import Library, World, compounds
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.training import draw_batches, initial_library, train
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.training import draw_batches, initial_library, train
 from tests.protocols.operator_library import reference
 
 BASELINE = "batched NumPy, float32"

@@ -1,8 +1,8 @@
-from .checkpoints import checkpoint_bytes as checkpoint_bytes
-from .checkpoints import read_checkpoint as read_checkpoint
-from .justification import justify as justify
-from .network import Network as Network
+from .model.checkpoints import checkpoint_bytes as checkpoint_bytes
+from .model.checkpoints import read_checkpoint as read_checkpoint
+from .model.justification import justify as justify
+from .model.network import Network as Network
+from .model.text import read_text as read_text
+from .model.training import Recipe as Recipe
+from .model.training import train as train
 from .settings import Settings as Settings
-from .text import read_text as read_text
-from .training import Recipe as Recipe
-from .training import train as train

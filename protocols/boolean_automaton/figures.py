@@ -10,8 +10,8 @@ from matplotlib.ticker import LogFormatter
 from numpy.typing import ArrayLike
 
 from analysis import PALETTE, shared_legend
-from protocols.boolean_automaton import ablation, hebbian, offsets, saturation
-from protocols.boolean_automaton.construction import STAGES
+from protocols.boolean_automaton.analyses import ablation, hebbian, offsets, saturation
+from protocols.boolean_automaton.analyses.construction import STAGES
 from protocols.boolean_automaton.outcome import Outcome
 
 _BPC = "Bits per character"

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protocols.boolean_automaton.gates import CONDITION_NAMES
-from protocols.boolean_automaton.justification import Justification
+from protocols.boolean_automaton.model.justification import Justification
 
 
 @dataclass(frozen=True)

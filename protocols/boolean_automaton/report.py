@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis import Figure, Section, Table, Verdict
 from protocols.boolean_automaton import figures
-from protocols.boolean_automaton.construction import STAGES
+from protocols.boolean_automaton.analyses.construction import STAGES
 from protocols.boolean_automaton.outcome import Outcome
 from protocols.boolean_automaton.settings import Settings
 

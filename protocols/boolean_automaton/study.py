@@ -5,14 +5,15 @@ from functools import partial
 from typing import Any
 
 from analysis import Findings, files
-from protocols.boolean_automaton import construction, gates, patterns, report, work
-from protocols.boolean_automaton.checkpoints import checkpoint_bytes, read_checkpoint
-from protocols.boolean_automaton.justification import justify
-from protocols.boolean_automaton.network import Network
+from protocols.boolean_automaton import gates, report, work
+from protocols.boolean_automaton.analyses import construction, patterns
+from protocols.boolean_automaton.model.checkpoints import checkpoint_bytes, read_checkpoint
+from protocols.boolean_automaton.model.justification import justify
+from protocols.boolean_automaton.model.network import Network
+from protocols.boolean_automaton.model.text import Text, read_text, unigram_scores
+from protocols.boolean_automaton.model.training import Recipe
 from protocols.boolean_automaton.outcome import Outcome
 from protocols.boolean_automaton.settings import Settings
-from protocols.boolean_automaton.text import Text, read_text, unigram_scores
-from protocols.boolean_automaton.training import Recipe
 from protocols.runner import Runner, Unit
 
 Records = dict[str, dict[str, Any]]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from protocols.boolean_automaton import ablation, factors, hebbian, offsets, saturation
-from protocols.boolean_automaton.network import Network
-from protocols.boolean_automaton.text import Text, first_half, held_out
-from protocols.boolean_automaton.training import Recipe, train, train_with_early_stop
+from protocols.boolean_automaton.analyses import ablation, factors, hebbian, offsets, saturation
+from protocols.boolean_automaton.model.network import Network
+from protocols.boolean_automaton.model.text import Text, first_half, held_out
+from protocols.boolean_automaton.model.training import Recipe, train, train_with_early_stop
 
 Key = tuple[int, int]
 

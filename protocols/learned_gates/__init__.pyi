@@ -1,4 +1,4 @@
-from .histories import memory_states as memory_states
-from .models import MODELS as MODELS
-from .receiver import Readout as Readout
-from .receiver import Receiver as Receiver
+from .model.histories import memory_states as memory_states
+from .model.receiver import Readout as Readout
+from .model.receiver import Receiver as Receiver
+from .model.wirings import MODELS as MODELS

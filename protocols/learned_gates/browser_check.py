@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from analysis import Gate, Verdict
-from protocols.learned_gates.data import DataSet
 from protocols.learned_gates.javascript import JavaScriptError, evaluate
-from protocols.learned_gates.models import ABLATIONS, WIRINGS, initial_weights
+from protocols.learned_gates.model.data import DataSet
+from protocols.learned_gates.model.receiver import Receiver
+from protocols.learned_gates.model.wirings import ABLATIONS, WIRINGS, initial_weights
 from protocols.learned_gates.page import export_episodes, export_receiver
-from protocols.learned_gates.receiver import Receiver
 
 CHECK = Gate("browser", "JavaScript reproduces Python, refuses a ninth read, and is unchanged by questions.")
 _TRAINED_TOLERANCES, _UNTRAINED_TOLERANCES = (1e-9, 1e-11), (1e-10, 1e-12)

@@ -9,13 +9,20 @@ import numpy as np
 
 from analysis import Bootstrap, Interval, Seal
 from numba_kernels.learned_gates.layout import Array, Episodes
-from protocols.learned_gates.data import evaluation_sets
-from protocols.learned_gates.models import ABLATIONS, MODELS, run_name
-from protocols.learned_gates.receiver import Receiver
+from protocols.learned_gates.model.data import evaluation_sets
+from protocols.learned_gates.model.receiver import Receiver
+from protocols.learned_gates.model.wirings import ABLATIONS, MODELS, run_name
 from protocols.learned_gates.settings import Settings
 
 _RESAMPLES = 2048
-_SEALED_PACKAGES = ("analysis", "numba_kernels", "numba_kernels.learned_gates", "protocols", "protocols.learned_gates")
+_SEALED_PACKAGES = (
+    "analysis",
+    "numba_kernels",
+    "numba_kernels.learned_gates",
+    "protocols",
+    "protocols.learned_gates",
+    "protocols.learned_gates.model",
+)
 
 
 def sealed_sources() -> dict[str, Path]:

@@ -8,7 +8,7 @@ from matplotlib.ticker import NullFormatter
 
 from analysis import PALETTE, Selection
 from protocols.learned_gates.evaluation import Evaluation
-from protocols.learned_gates.models import MODELS, run_name
+from protocols.learned_gates.model.wirings import MODELS, run_name
 
 
 def draw_errors(evaluation: Evaluation, figure: Figure) -> None:

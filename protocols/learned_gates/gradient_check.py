@@ -19,8 +19,8 @@ from numba_kernels.learned_gates.layout import (
     zero_weights,
 )
 from numba_kernels.learned_gates.reverse import add_block_gradient
-from protocols.learned_gates.data import DataSet
-from protocols.learned_gates.models import initial_weights
+from protocols.learned_gates.model.data import DataSet
+from protocols.learned_gates.model.wirings import initial_weights
 
 TOLERANCE = 2e-6
 _STEP = 1e-5

@@ -6,10 +6,10 @@ import numpy as np
 
 from analysis import Gate, Seal, Verdict
 from numba_kernels.learned_gates.layout import READS, THRESHOLD_LIMIT, Episodes
-from protocols.learned_gates.data import VALIDATION
 from protocols.learned_gates.gradient_check import TOLERANCE, gradient_error
-from protocols.learned_gates.models import WIRINGS, resources
-from protocols.learned_gates.receiver import Readout, Receiver
+from protocols.learned_gates.model.data import VALIDATION
+from protocols.learned_gates.model.receiver import Readout, Receiver
+from protocols.learned_gates.model.wirings import WIRINGS, resources
 
 _BLIND = Gate("blindness", "Given the same readings, a receiver acts the same whatever the states and questions.")
 _CHANNEL = Gate("channel", "Eight reads; gates positive and of unit length; |threshold| ≤ 0.15; binary replies ±1.")

@@ -7,9 +7,9 @@ import jinja2
 
 from analysis import files
 from numba_kernels.learned_gates.layout import CONTEXT, RANDOM, SCHEDULE, ZERO
-from protocols.learned_gates.data import DataSet
-from protocols.learned_gates.models import named_parameters
-from protocols.learned_gates.receiver import Receiver
+from protocols.learned_gates.model.data import DataSet
+from protocols.learned_gates.model.receiver import Receiver
+from protocols.learned_gates.model.wirings import named_parameters
 
 _SOURCES = {CONTEXT: "context", SCHEDULE: "schedule", RANDOM: "random", ZERO: "zero"}
 

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis import Figure, Page, Seal, Section, Table, Verdict
 from protocols.learned_gates import figures
 from protocols.learned_gates.evaluation import Evaluation
-from protocols.learned_gates.models import MODELS, run_name
+from protocols.learned_gates.model.wirings import MODELS, run_name
 
 _MEASURES = {"mse": "errors", "loss": "losses", "displacement": "displacements"}
 

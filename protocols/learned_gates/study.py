@@ -3,12 +3,12 @@
 from analysis import Findings, Seal
 from protocols.learned_gates import gates, integrity, report
 from protocols.learned_gates.browser_check import check_browser
-from protocols.learned_gates.data import demonstration_sets
 from protocols.learned_gates.evaluation import evaluate, sealed_sources
 from protocols.learned_gates.javascript import find_engine
-from protocols.learned_gates.models import MODELS, resources, run_name
+from protocols.learned_gates.model.data import demonstration_sets
+from protocols.learned_gates.model.receiver import Receiver
+from protocols.learned_gates.model.wirings import MODELS, resources, run_name
 from protocols.learned_gates.page import render_page
-from protocols.learned_gates.receiver import Receiver
 from protocols.learned_gates.settings import Settings
 from protocols.learned_gates.training import train_all
 from protocols.runner import Runner

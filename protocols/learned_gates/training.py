@@ -10,9 +10,9 @@ import numpy as np
 from analysis import Selection
 from numba_kernels.learned_gates.layout import Episodes, Slopes, Tape, new_slopes, new_tape, zero_weights
 from numba_kernels.learned_gates.reverse import update
-from protocols.learned_gates.data import VALIDATION, training_batch
-from protocols.learned_gates.models import MODELS, WIRINGS, initial_weights, named_parameters, run_name
-from protocols.learned_gates.receiver import Receiver
+from protocols.learned_gates.model.data import VALIDATION, training_batch
+from protocols.learned_gates.model.receiver import Receiver
+from protocols.learned_gates.model.wirings import MODELS, WIRINGS, initial_weights, named_parameters, run_name
 from protocols.learned_gates.settings import Settings
 from protocols.runner import Runner, Unit
 

@@ -1,6 +1,6 @@
-from .episodes import Episodes as Episodes
-from .fitting import fit_library as fit_library
-from .library import Decomposition as Decomposition
-from .library import Library as Library
-from .world import World as World
-from .world import compounds as compounds
+from .model.episodes import Episodes as Episodes
+from .model.fitting import fit_library as fit_library
+from .model.library import Decomposition as Decomposition
+from .model.library import Library as Library
+from .model.world import World as World
+from .model.world import compounds as compounds

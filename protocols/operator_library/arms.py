@@ -9,13 +9,21 @@ import numpy as np
 
 from circuits.exceptions import InputError
 from protocols.operator_library import nuisance, scoring
-from protocols.operator_library.episodes import Episodes, Floats, Indices
-from protocols.operator_library.fitting import fit_library
-from protocols.operator_library.library import Decomposition, Library
-from protocols.operator_library.limits import MAX_VALUES, count_compounds
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.training import UPDATES, Objective, assign, initial_library, train
-from protocols.operator_library.world import COUPLING, ENTITIES, FRAMES, GAIN, TEST_PER_CELL, TRAIN_PER_CELL, World
+from protocols.operator_library.model.episodes import Episodes, Floats, Indices
+from protocols.operator_library.model.fitting import fit_library
+from protocols.operator_library.model.library import Decomposition, Library
+from protocols.operator_library.model.limits import MAX_VALUES, count_compounds
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.training import UPDATES, Objective, assign, initial_library, train
+from protocols.operator_library.model.world import (
+    COUPLING,
+    ENTITIES,
+    FRAMES,
+    GAIN,
+    TEST_PER_CELL,
+    TRAIN_PER_CELL,
+    World,
+)
 
 MAIN = "learned"
 

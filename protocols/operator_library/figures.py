@@ -6,8 +6,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from analysis import PALETTE
-from protocols.operator_library.episodes import Floats, Indices
-from protocols.operator_library.world import World
+from protocols.operator_library.model.episodes import Floats, Indices
+from protocols.operator_library.model.world import World
 
 _MOST_LABELS = 24
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import expm
 
 from numba_kernels.operator_library.optimiser import Adam
-from protocols.operator_library.episodes import Floats
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.world import TEST_PER_CELL, TRAIN_PER_CELL, roll_out
+from protocols.operator_library.model.episodes import Floats
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.world import TEST_PER_CELL, TRAIN_PER_CELL, roll_out
 
 STAGES, RULES_PER_STAGE = 4, 2
 ENTITIES, DIMENSIONS = 4, 16

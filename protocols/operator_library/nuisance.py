@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import ortho_group
 
-from protocols.operator_library.episodes import Episodes, Floats, Stack
-from protocols.operator_library.world import gaussian
+from protocols.operator_library.model.episodes import Episodes, Floats, Stack
+from protocols.operator_library.model.world import gaussian
 
 DISTRACTORS = 8
 DISTRACTOR_SD = 0.25

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis import Interval, student_t
 from protocols.operator_library.arms import MAIN, Arm
-from protocols.operator_library.episodes import Floats
+from protocols.operator_library.model.episodes import Floats
 from protocols.runner import Arrays
 
 

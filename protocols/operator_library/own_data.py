@@ -9,11 +9,11 @@ import pandas as pd
 from analysis import Figure, Findings, Section, Table, files
 from circuits.io.files import npz_bytes
 from protocols.operator_library import figures
-from protocols.operator_library.episodes import Episodes
-from protocols.operator_library.fitting import fit_library
-from protocols.operator_library.library import Decomposition, Library, check_decomposable
+from protocols.operator_library.model.episodes import Episodes
+from protocols.operator_library.model.fitting import fit_library
+from protocols.operator_library.model.library import Decomposition, Library, check_decomposable
+from protocols.operator_library.model.streams import Streams
 from protocols.operator_library.settings import Settings
-from protocols.operator_library.streams import Streams
 from protocols.runner import Runner, Unit
 
 

@@ -8,8 +8,8 @@ from analysis import Figure, Section, Table
 from protocols.operator_library import comparison_figures, figures, published
 from protocols.operator_library.arms import MAIN
 from protocols.operator_library.forgetting import NOVELTY
+from protocols.operator_library.model.world import compounds
 from protocols.operator_library.outcomes import Outcomes
-from protocols.operator_library.world import compounds
 
 _SEEDS = "Points are seeds, and dashes their means."
 _MAIN_MEASURES = {

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from protocols.operator_library.episodes import Indices
+from protocols.operator_library.model.episodes import Indices
 
 NULL_SHUFFLES = 100
 ORDER_BLIND_TRIALS = 200_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from circuits.exceptions import InputError
-from protocols.operator_library import limits
+from protocols.operator_library.model import limits
 from protocols.settings import StudySettings, option
 
 Section = Literal["gain", "nuisance", "window", "forgetting", "scale"]

@@ -8,11 +8,11 @@ from analysis import Findings
 from protocols.operator_library import gates, own_data, plan, report, window
 from protocols.operator_library.arms import MAIN, run_arm
 from protocols.operator_library.forgetting import run_stream
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.world import compounds
 from protocols.operator_library.outcomes import Outcomes
 from protocols.operator_library.scoring import order_blind_accuracy, order_blind_ceiling
 from protocols.operator_library.settings import Settings
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.world import compounds
 from protocols.runner import Runner, Unit
 
 # In the units of `Arm.cost`.

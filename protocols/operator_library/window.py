@@ -7,9 +7,9 @@ from scipy.cluster.vq import kmeans2, vq
 
 from numba_kernels.operator_library.classifier import train_classifier
 from protocols.operator_library import nuisance, scoring
-from protocols.operator_library.episodes import Floats, Indices
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.world import TEST_PER_CELL, World, gaussian
+from protocols.operator_library.model.episodes import Floats, Indices
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.world import TEST_PER_CELL, World, gaussian
 
 CONDITIONS = ((1.0, False), (3.0, False), (3.0, True), (6.0, True))
 """The world's gain, and whether it has the multiplicative gate."""

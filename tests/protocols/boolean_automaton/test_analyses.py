@@ -6,18 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from protocols.boolean_automaton import (
-    ablation,
-    construction,
-    factors,
-    hebbian,
-    justify,
-    offsets,
-    patterns,
-    read_text,
-    saturation,
-)
-from protocols.boolean_automaton.text import as_text, held_out
+from protocols.boolean_automaton import justify, read_text
+from protocols.boolean_automaton.analyses import ablation, construction, factors, hebbian, offsets, patterns, saturation
+from protocols.boolean_automaton.model.text import as_text, held_out
 from tests.protocols.boolean_automaton import reference
 
 

@@ -6,17 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from protocols.boolean_automaton import (
-    Network,
-    Recipe,
-    construction,
-    justify,
-    patterns,
-    read_checkpoint,
-    read_text,
-    train,
-    work,
-)
+from protocols.boolean_automaton import Network, Recipe, justify, read_checkpoint, read_text, train, work
+from protocols.boolean_automaton.analyses import construction, patterns
 
 pytestmark = pytest.mark.skipif(not os.environ.get("CLLN_ENWIK"), reason="CLLN_ENWIK is not set")
 

@@ -4,16 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from protocols.boolean_automaton import (
-    Recipe,
-    Settings,
-    checkpoint_bytes,
-    construction,
-    gates,
-    read_checkpoint,
-    read_text,
-    work,
-)
+from protocols.boolean_automaton import Recipe, Settings, checkpoint_bytes, gates, read_checkpoint, read_text, work
+from protocols.boolean_automaton.analyses import construction
 from protocols.command import main
 
 HOSTILE = b"<script>[bold red]\x1b[2J\xff$x$ "

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 
 from circuits import InputError
 from numba_kernels.boolean_automaton.training import chunk_gradient
-from protocols.boolean_automaton import Network, Recipe, train, training
+from protocols.boolean_automaton import Network, Recipe, train
+from protocols.boolean_automaton.model import training
 from tests.protocols.boolean_automaton import reference
 
 

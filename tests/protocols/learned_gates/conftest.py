@@ -1,7 +1,7 @@
 import pytest
 
 from protocols.command import run_study
-from protocols.learned_gates import data
+from protocols.learned_gates.model import data
 from protocols.learned_gates.settings import Settings
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from protocols.learned_gates import MODELS, Receiver, browser_check
-from protocols.learned_gates.data import demonstration_sets
 from protocols.learned_gates.javascript import BROWSERS, NODES, evaluate, find_engine
+from protocols.learned_gates.model.data import demonstration_sets
 
 SETS = demonstration_sets(quick=True)
 

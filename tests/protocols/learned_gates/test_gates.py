@@ -5,9 +5,9 @@ import pytest
 
 from analysis import Bootstrap, Gate, Interval, Seal
 from protocols.learned_gates import Receiver, gates, integrity
-from protocols.learned_gates.data import training_batch
 from protocols.learned_gates.evaluation import Comparison, Scores, compare
-from protocols.learned_gates.models import WIRINGS, initial_weights
+from protocols.learned_gates.model.data import training_batch
+from protocols.learned_gates.model.wirings import WIRINGS, initial_weights
 
 WINNING = Comparison(Interval(2, 1, 3), gain=0.05, wins=2, initialisations=3, baseline_loss=2, adaptive_loss=1)
 

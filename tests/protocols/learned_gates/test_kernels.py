@@ -8,8 +8,8 @@ from numba_kernels.compilation import kernel
 from numba_kernels.lanes import LANES, vectors
 from numba_kernels.learned_gates.score_function import log_normal_cdf_slope
 from protocols.learned_gates import MODELS, Receiver, gradient_check
-from protocols.learned_gates.data import evaluation_sets, training_batch
-from protocols.learned_gates.models import WIRINGS, initial_weights, named_parameters, resources
+from protocols.learned_gates.model.data import evaluation_sets, training_batch
+from protocols.learned_gates.model.wirings import WIRINGS, initial_weights, named_parameters, resources
 from protocols.learned_gates.training import Trainer, train
 from tests.protocols.learned_gates import reference
 

@@ -11,7 +11,7 @@ from circuits import InputError
 from circuits.io import files
 from protocols.command import run_study
 from protocols.learned_gates import MODELS, Receiver, evaluation, memory_states
-from protocols.learned_gates.histories import mixture
+from protocols.learned_gates.model.histories import mixture
 
 
 @pytest.fixture

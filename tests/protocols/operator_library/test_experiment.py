@@ -8,8 +8,8 @@ import pytest
 from protocols.operator_library import Library, World, arms, compounds, nuisance, scoring
 from protocols.operator_library.arms import Arm, draw_data, run_arm
 from protocols.operator_library.gates import judge
+from protocols.operator_library.model.streams import Streams
 from protocols.operator_library.outcomes import Outcomes
-from protocols.operator_library.streams import Streams
 
 MAIN = Arm(arms.MAIN, "Learned")
 

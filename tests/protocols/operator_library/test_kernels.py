@@ -8,8 +8,8 @@ from scipy.special import log_softmax
 
 from numba_kernels.operator_library.classifier import train_classifier
 from protocols.operator_library import Episodes, Library, World, compounds
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.training import Objective, assign, draw_batches, initial_library, train
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.training import Objective, assign, draw_batches, initial_library, train
 from tests.protocols.operator_library import reference
 
 sizes = st.tuples(st.integers(1, 35), st.integers(2, 36), st.integers(1, 7), st.integers(2, 21))

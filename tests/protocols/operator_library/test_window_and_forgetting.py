@@ -3,7 +3,7 @@ import pytest
 from scipy.linalg import expm
 
 from protocols.operator_library import World, forgetting, nuisance, window
-from protocols.operator_library.streams import Streams
+from protocols.operator_library.model.streams import Streams
 
 
 def test_features_are_mean_inner_products_that_ignore_rotation():

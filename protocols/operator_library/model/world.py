@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from protocols.operator_library.episodes import Episodes, Floats, Indices, Stack, unit
-from protocols.operator_library.limits import count_compounds
+from protocols.operator_library.model.episodes import Episodes, Floats, Indices, Stack, unit
+from protocols.operator_library.model.limits import count_compounds
 
 GAIN = 3.0
 COUPLING = 0.5

@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from circuits.exceptions import InputError
-from protocols.operator_library.episodes import Episodes, Floats, Trajectories
-from protocols.operator_library.library import Library
-from protocols.operator_library.limits import MAX_HEADS, MAX_PRIMITIVES, MAX_UPDATES, require_count
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.training import INITIAL_SD, UPDATES, Objective, assign, initial_library, train
-from protocols.operator_library.world import COUPLING, GAIN, gaussian
+from protocols.operator_library.model.episodes import Episodes, Floats, Trajectories
+from protocols.operator_library.model.library import Library
+from protocols.operator_library.model.limits import MAX_HEADS, MAX_PRIMITIVES, MAX_UPDATES, require_count
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.training import INITIAL_SD, UPDATES, Objective, assign, initial_library, train
+from protocols.operator_library.model.world import COUPLING, GAIN, gaussian
 
 _LEAST_PROGRESS = 0.02
 

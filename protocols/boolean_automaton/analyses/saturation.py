@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from numba_kernels.boolean_automaton.recurrence import SIGN, ZERO_MANTISSA
-from protocols.boolean_automaton.network import Floats, Trace, divergence, signs
+from protocols.boolean_automaton.model.network import Floats, Trace, divergence, signs
 
 PROBE = 42
 MARGIN_EDGES = np.logspace(-3, 3, 49)

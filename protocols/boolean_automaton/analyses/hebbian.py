@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from protocols.boolean_automaton.construction import log_ratios, sign_counts
-from protocols.boolean_automaton.factors import class_means
-from protocols.boolean_automaton.network import Floats, Network, Trace, signs
-from protocols.boolean_automaton.text import BYTES
+from protocols.boolean_automaton.analyses.construction import log_ratios, sign_counts
+from protocols.boolean_automaton.analyses.factors import class_means
+from protocols.boolean_automaton.model.network import Floats, Network, Trace, signs
+from protocols.boolean_automaton.model.text import BYTES
 
 MATRICES = ("wx", "wh", "bh", "wy")
 TRAINED_SHARES = (0.0, 0.2, 0.5, 0.8, 0.9, 0.95, 1.0)

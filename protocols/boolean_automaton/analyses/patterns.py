@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from protocols.boolean_automaton.text import BYTES, Text, byte_shares, first_half, held_out
+from protocols.boolean_automaton.model.text import BYTES, Text, byte_shares, first_half, held_out
 
 Labels = NDArray[np.int64]
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from protocols.boolean_automaton.network import Floats, Trace
-from protocols.boolean_automaton.patterns import Labels, classes
+from protocols.boolean_automaton.analyses.patterns import Labels, classes
+from protocols.boolean_automaton.model.network import Floats, Trace
 
 OFFSETS = (1, 8, 20, 3, 27, 2, 12, 7)
 PAIRS = tuple(itertools.combinations(OFFSETS, 2))

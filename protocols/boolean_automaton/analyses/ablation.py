@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from protocols.boolean_automaton.network import Floats, Network, Trace
-from protocols.boolean_automaton.training import Recipe, train
+from protocols.boolean_automaton.model.network import Floats, Network, Trace
+from protocols.boolean_automaton.model.training import Recipe, train
 
 TOP = 20
 TOP_COUNTS = (0, 1, 2, 5, 10, 15, TOP, 30, 50, 64, 80, 100, 128)

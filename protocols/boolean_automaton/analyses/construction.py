@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from numba_kernels.boolean_automaton.readout import add_readout_gradient
 from numba_kernels.lanes import aligned_copy, aligned_zeros
-from protocols.boolean_automaton.network import BLOCK_ROWS, Floats, Network, Trace, signs
-from protocols.boolean_automaton.text import BYTES, Text, byte_shares, first_half, held_out
+from protocols.boolean_automaton.model.network import BLOCK_ROWS, Floats, Network, Trace, signs
+from protocols.boolean_automaton.model.text import BYTES, Text, byte_shares, first_half, held_out
 
 GROUPS = 16
 STAGES = {

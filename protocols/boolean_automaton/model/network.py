@@ -13,7 +13,7 @@ from circuits.exceptions import InputError
 from numba_kernels.boolean_automaton.readout import readout_losses
 from numba_kernels.boolean_automaton.recurrence import TANH, recur
 from numba_kernels.lanes import aligned_copy, aligned_zeros
-from protocols.boolean_automaton.text import BYTES, Text, as_text
+from protocols.boolean_automaton.model.text import BYTES, Text, as_text
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 

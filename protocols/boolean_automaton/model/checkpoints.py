@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from circuits.exceptions import InputError
 from circuits.io import files
 from numba_kernels.packing import views
-from protocols.boolean_automaton.network import Network, shapes
-from protocols.boolean_automaton.text import read_start
+from protocols.boolean_automaton.model.network import Network, shapes
+from protocols.boolean_automaton.model.text import read_start
 
 _PUBLISHED_BYTES = 4 * sum(map(math.prod, shapes().values()))
 _ZIP_SIGNATURE = b"PK\x03\x04"

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from protocols.boolean_automaton.network import Floats, Network, Trace, divergence
-from protocols.boolean_automaton.patterns import DEEPEST_OFFSET
-from protocols.boolean_automaton.text import BYTES, Text, byte_shares, first_half
+from protocols.boolean_automaton.analyses.patterns import DEEPEST_OFFSET
+from protocols.boolean_automaton.model.network import Floats, Network, Trace, divergence
+from protocols.boolean_automaton.model.text import BYTES, Text, byte_shares, first_half
 
 Positions = NDArray[np.intp]
 

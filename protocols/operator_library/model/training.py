@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from numba_kernels.operator_library.learning import gradients, slot_losses
 from numba_kernels.operator_library.optimiser import Adam
 from numba_kernels.operator_library.transitions import Transitions, pack
-from protocols.operator_library.episodes import Episodes, Floats, Indices
-from protocols.operator_library.library import Library, transposed
-from protocols.operator_library.streams import Streams
-from protocols.operator_library.world import gaussian
+from protocols.operator_library.model.episodes import Episodes, Floats, Indices
+from protocols.operator_library.model.library import Library, transposed
+from protocols.operator_library.model.streams import Streams
+from protocols.operator_library.model.world import gaussian
 
 INITIAL_SD = 0.25
 RATE = 0.01

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuits.exceptions import InputError
-from protocols.boolean_automaton.network import Floats, Trace
-from protocols.boolean_automaton.text import spell
+from protocols.boolean_automaton.model.network import Floats, Trace
+from protocols.boolean_automaton.model.text import spell
 
 _UNITS_SHOWN, _SOURCES_SHOWN, _CONTEXT_SHOWN = 5, 3, 30
 

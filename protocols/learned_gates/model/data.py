@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from numba_kernels.learned_gates.layout import BRANCHES, COMMAND, NOISE, QUESTIONS, READS, Array, Episodes
-from protocols.learned_gates.histories import memory_states, mixture, switching
+from protocols.learned_gates.model.histories import memory_states, mixture, switching
 
 Draw = Callable[[np.random.Generator, int], Array]
 

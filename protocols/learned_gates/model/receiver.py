@@ -25,9 +25,9 @@ from numba_kernels.learned_gates.layout import (
     new_tape,
     zero_weights,
 )
-from protocols.learned_gates.data import random_logits
-from protocols.learned_gates.histories import checked_rows, memory_states
-from protocols.learned_gates.models import ABLATIONS, MODELS, WIRINGS, named_parameters, run_name
+from protocols.learned_gates.model.data import random_logits
+from protocols.learned_gates.model.histories import checked_rows, memory_states
+from protocols.learned_gates.model.wirings import ABLATIONS, MODELS, WIRINGS, named_parameters, run_name
 
 
 @dataclass(frozen=True)

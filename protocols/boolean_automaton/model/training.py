@@ -14,8 +14,8 @@ from circuits.exceptions import InputError
 from numba_kernels.boolean_automaton.training import Parameters, Workspace, train_epoch
 from numba_kernels.lanes import aligned_zeros
 from numba_kernels.packing import packed_zeros
-from protocols.boolean_automaton.network import Floats, Network, shapes
-from protocols.boolean_automaton.text import BYTES, Text, as_text
+from protocols.boolean_automaton.model.network import Floats, Network, shapes
+from protocols.boolean_automaton.model.text import BYTES, Text, as_text
 
 Optimiser = Literal["sgd", "adam"]
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from circuits.exceptions import InputError
 from circuits.io import files
-from protocols.operator_library.limits import MAX_DIMENSIONS, MAX_VALUES
+from protocols.operator_library.model.limits import MAX_DIMENSIONS, MAX_VALUES
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.intp]

@@ -1,0 +1,1 @@
+"""What the study measures on a network or on its text, each with its controls."""

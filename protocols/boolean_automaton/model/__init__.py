@@ -1,0 +1,1 @@
+"""The recurrent network as a library: texts, training, checkpoints and explanations."""

@@ -1,0 +1,1 @@
+"""The operator library itself: worlds, episodes, training and decomposition."""
