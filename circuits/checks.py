@@ -62,3 +62,8 @@ def require_memory(job: str, needed_bytes: float, remedy: str) -> None:
             f"process may use, "
             f"{allowed / 1e9:.1f} GB. {remedy}"
         )
+
+
+def option(name: str) -> str:
+    """A field's name on a command line."""
+    return "--" + name.replace("_", "-")

@@ -10,17 +10,12 @@ import numpy as np
 import circuits
 import netlists
 from circuits.arrays import Floats
-from circuits.checks import require_count
+from circuits.checks import option, require_count
 from circuits.exceptions import InputError
+from circuits.hardware.parts import PARTS
+from circuits.io.recipes import Recipe, read_recipe, ring_task, saved_recipe
 from netlists.options import Options
-from netlists.subjects import ELEMENTS, Subject, ring_task, row_subject, saved_subject
 
-_PARTS = {
-    "ideal": circuits.IDEAL_PARTS,
-    "board": circuits.BOARD_PARTS,
-    "trimmed": circuits.TRIMMED_PARTS,
-    "hardware": circuits.HARDWARE_PARTS,
-}
 _EXCLUSIVE = (("network", "runs"), ("network", "side"), ("runs", "side"), ("chip", "parts"))
 
 
@@ -63,48 +58,55 @@ def read_gates(path: Path, network: circuits.Network) -> Floats:
     return gates
 
 
-def _subject(options: Options) -> Subject:
+def _recipe(options: Options) -> Recipe:
     if options.network is not None:
-        subject = saved_subject(options.network, options.run)
+        recipe = saved_recipe(options.network, options.run)
     elif options.runs is not None and options.row is not None:
-        subject = row_subject(options.runs, options.row)
+        recipe = read_recipe(options.runs, options.row)
     else:
-        subject = Subject(circuits.periodic_grid(4 if options.side is None else options.side))
-    if subject.model and not options.model:
-        raise InputError(f"That run used the card {subject.model!r}. Give it again with --model, --width and --length.")
-    changes: dict[str, Any] = {
-        name: getattr(options, name) for name in ("draw", "seed", "condition", "exposure", "epochs")
-    }
-    if options.element and not isinstance(subject.network.element, type(ELEMENTS[options.element])):
-        changes["network"] = subject.network.with_element(ELEMENTS[options.element])
+        recipe = Recipe(circuits.periodic_grid(4 if options.side is None else options.side))
+    if recipe.model and not options.model:
+        raise InputError(f"That run used the card {recipe.model!r}. Give it again with --model, --width and --length.")
+    changes: dict[str, Any] = {name: getattr(options, name) for name in ("draw", "seed", "exposure", "epochs")}
+    if options.condition:
+        changes["condition"] = circuits.CONDITIONS[options.condition]
+    if (element := options.choose_element(recipe.network.element)) is not recipe.network.element:
+        changes["network"] = recipe.network.with_element(element)
     if options.task is not None:
         changes["task"] = ring_task(options.task)
     if options.gates:
-        changes["gates"] = read_gates(options.gates, subject.network)
-    if options.parts:
-        changes["parts"] = _PARTS[options.parts]
+        changes["gates"] = read_gates(options.gates, recipe.network)
+    changes["parts"] = _parts(options, recipe.parts)
+    return dataclasses.replace(recipe, **{name: value for name, value in changes.items() if value is not None})
+
+
+def _parts(options: Options, supplied: circuits.Parts | circuits.Chip) -> circuits.Parts | circuits.Chip:
+    parts: circuits.Parts | circuits.Chip | None = PARTS[options.parts] if options.parts else supplied
     if options.chip:
-        changes["parts"] = circuits.load_network(options.chip, run=0 if options.network else options.run).chip
-        if changes["parts"] is None:
-            raise InputError(f"{options.chip} holds a network without a chip. Save it with its chip, or use --parts.")
-    return dataclasses.replace(subject, **{name: value for name, value in changes.items() if value is not None})
+        parts = circuits.load_network(options.chip, run=0 if options.network else options.run).chip
+    if parts is None:
+        raise InputError(f"{options.chip} holds a network without a chip. Save it with its chip, or use --parts.")
+    if isinstance(parts, circuits.Parts):
+        return options.choose_parts(parts)
+    if sizes := list(options.part_changes):
+        raise InputError(f"{option(sizes[0])} sizes a drawn chip, but this chip is a saved one. Draw one with --parts.")
+    return parts
 
 
-def _trained_gates(subject: Subject, run: circuits.Run) -> Floats:
-    settings = {name: getattr(subject, name) for name in ("epochs", "condition", "batch", "seed")}
-    training = circuits.train(subject.network, run, **settings)
+def _trained_gates(recipe: Recipe, run: circuits.Run) -> Floats:
+    settings = {name: getattr(recipe, name) for name in ("epochs", "condition", "batch", "seed")}
+    training = circuits.train(recipe.network, run, **settings)
     if training.status[0] != "ok":
         raise InputError(f"Training failed ({training.status[0]}), so there are no trained gates. Leave out --trained.")
     return training.gates[0]
 
 
 def build_deck(options: Options) -> str:
-    subject = _subject(options)
-    network, task = subject.network, subject.task or ring_task("0")
-    condition = circuits.CONDITIONS[subject.condition] if isinstance(subject.condition, str) else subject.condition
-    require_count("--draw", subject.draw)
-    require_count("--seed", subject.seed)
-    run = circuits.Run(task, subject.draw, subject.parts, subject.gates, subject.exposure)
+    recipe = _recipe(options)
+    network, task, condition = recipe.network, recipe.task or ring_task("0"), recipe.condition
+    require_count("--draw", recipe.draw)
+    require_count("--seed", recipe.seed)
+    run = circuits.Run(task, recipe.draw, recipe.parts, recipe.gates, recipe.exposure)
     learns = options.deck == "learning" or options.trained
     fits = (task.inputs.shape[1], task.targets.shape[1]) == (len(network.sources), len(network.outputs))
     if not fits and learns:
@@ -113,18 +115,18 @@ def build_deck(options: Options) -> str:
             f"and {len(network.outputs)} outputs. Save a whole training, which brings its own task."
         )
     gates: Floats | float = network.element.initial_gate
-    if learns or subject.task or subject.gates is not None:
-        gates = _trained_gates(subject, run) if options.trained else run.initial_gates(network, subject.seed)
+    if learns or recipe.task or recipe.gates is not None:
+        gates = _trained_gates(recipe, run) if options.trained else run.initial_gates(network, recipe.seed)
 
     texts = {"transistor": options.model, "multiplier": options.multiplier, "cds": options.cds}
     own = netlists.OwnParts(
         width=options.width, length=options.length, **{part: netlists.read_part(path) for part, path in texts.items()}
     )
     shared: dict[str, Any] = {"own": own, "dialect": options.dialect, "title": options.title}
-    shared["chip"] = run.chip(network, subject.seed, condition)
+    shared["chip"] = run.chip(network, recipe.seed, condition)
     if options.deck == "learning":
-        shared |= {"exposure": subject.exposure, "speed_up": options.speed_up}
-        return netlists.learning_deck(network, gates, task, epochs=subject.epochs, condition=condition, **shared)
+        shared |= {"exposure": recipe.exposure, "speed_up": options.speed_up}
+        return netlists.learning_deck(network, gates, task, epochs=recipe.epochs, condition=condition, **shared)
     require_count("--sample", options.sample, 0, len(task.inputs) - 1)
     sample = task.inputs[options.sample] if fits else np.full(len(network.sources), circuits.FULL_SCALE / 2)
     inputs = sample if options.inputs is None else options.inputs

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 import tyro
 
-ConditionName = Literal["clean", "raw", "sdil", "constant_calibration", "overclamp", "cds", "autozero"]
+from netlists.choices import ConditionName, DeviceOptions, PartOptions, PartsName
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class Options(PartOptions, DeviceOptions):
     """Write a network as a SPICE deck. An option that you give overrides what --network or --runs supplies."""
 
     deck: Literal["op", "twin", "learning"] = "op"
@@ -24,8 +24,6 @@ class Options:
 
     side: int | None = None
     """The side of a periodic grid, a multiple of 4; by default 4."""
-    element: Literal["resistor", "mosfet"] | None = None
-    """What an edge is made of; by default a resistor."""
     network: Path | None = None
     """A saved network or training, in place of the grid. It brings its gates and chip, and a training its task."""
     run: int = 0
@@ -39,7 +37,7 @@ class Options:
     """A table with a `gate` column, in V, in edge order. By default the task's initial gates, or 2.33 V."""
     trained: bool = False
     """First train the gates with the kernel, for --epochs."""
-    parts: Literal["ideal", "board", "trimmed", "hardware"] | None = None
+    parts: PartsName | None = None
     """The sizes of the errors from which the chip is drawn; by default ideal."""
     chip: Path | None = None
     """A saved network or training whose chip is used, in place of a drawn one."""

@@ -12,6 +12,7 @@ import gc
 import hashlib
 import importlib
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -29,7 +30,11 @@ Settings = TypeVar("Settings", bound=StudySettings)
 
 
 def parse(kind: type[Settings], arguments: Sequence[str] | None = None) -> Settings:
-    """Settings from a command line. `--quick` changes defaults only, so explicit options still count."""
+    """Settings from a command line. `--quick` changes defaults only, so explicit options still count.
+
+    An error's size, such as `--gain-sd`, may also be spelled `--parts.gain-sd`.
+    """
+    arguments = [re.sub(r"^--parts\.", "--", each) for each in (sys.argv[1:] if arguments is None else arguments)]
     options: dict[str, Any] = {"args": arguments, "config": (tyro.conf.FlagCreatePairsOff,)}
     options["prog"] = f"python -m {kind.__module__.rpartition('.')[0]}"
     settings = tyro.cli(kind, **options)

@@ -2,20 +2,17 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 from circuits import machine
+from circuits.checks import option
 from circuits.exceptions import InputError
 
 # These say where and how a study runs, and never change its numbers.
 _PLACEMENT = ("out", "threads", "scheduler")
-
-
-def option(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +62,10 @@ class StudySettings:
                 ceiling = "finite" if high == math.inf else f"at most {high}"
                 raise InputError(f"{option(name)} is {value}, but must be {floor} and {ceiling}.")
 
-    def require_distinct(self, name: str) -> None:
-        """Refuse an empty list, or one that repeats a value."""
+    def require_distinct(self, name: str, choices: Collection[Any] = ()) -> None:
+        """Refuse an empty list, one that repeats a value, or one with a value outside any `choices`."""
         values = getattr(self, name)
         if not values or len(set(values)) < len(values):
             raise InputError(f"{option(name)} is {list(values)}, but needs at least one value, and each only once.")
+        if choices and (unknown := [value for value in values if value not in choices]):
+            raise InputError(f"{option(name)} has {unknown}, but the choices are {', '.join(choices)}.")

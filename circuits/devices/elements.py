@@ -85,3 +85,5 @@ class Transistor(Element):
 
 RESISTOR = Resistor()
 TRANSISTOR = Transistor()
+ELEMENTS: dict[str, Element] = {"resistor": RESISTOR, "mosfet": TRANSISTOR, "transistor": TRANSISTOR}
+"""By the names that commands and tables use."""

@@ -70,19 +70,19 @@ class Parts(SharedErrors):
     """Standard deviations of the errors that each edge draws once. `Parts()` is ideal."""
 
     gain_sd: float = 0.0
-    """Relative."""
+    """Relative: the spread of the gains of the amplifiers that read the drops."""
     input_offset_sd: float = 0.0
-    """V."""
+    """V: the spread of those amplifiers' offsets."""
     multiplier_offset_sd: float = 0.0
-    """V/s."""
+    """V/s: the spread of the multipliers' offsets."""
     threshold_sd: float = 0.0
-    """V, drawn for each device of each twin."""
+    """V: the spread of thresholds, drawn for each device of each twin."""
     device_gain_sd: float = 0.0
-    """Relative, drawn for each device of each twin."""
+    """Relative: the spread of currents, drawn for each device of each twin."""
     hold_gain_sd: float = 0.0
-    """Relative."""
+    """Relative: the spread of the sample-and-holds' gains."""
     pedestal_sd: float = 0.0
-    """V/s."""
+    """V/s: the spread of the sample-and-holds' offsets."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -124,3 +124,5 @@ HARDWARE_PARTS = dataclasses.replace(
     sampling_noise=0.02,
 )
 """The board with mismatched twins and a real sample-and-hold. These sizes are our choice."""
+PARTS = {"ideal": IDEAL_PARTS, "board": BOARD_PARTS, "trimmed": TRIMMED_PARTS, "hardware": HARDWARE_PARTS}
+"""By the names that commands and tables use."""

@@ -32,7 +32,7 @@ class Board:
 
 
 def build_board(settings: Settings, side: int) -> Board:
-    grid = circuits.periodic_grid(side, settings.chosen_element)
+    grid = circuits.periodic_grid(side, settings.choose_element())
     if settings.chip is None:
         return Board(grid, settings.chosen_parts)
     network, _, chip = circuits.load_network(settings.chip)

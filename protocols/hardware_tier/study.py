@@ -3,7 +3,6 @@
 import dataclasses
 from functools import partial
 
-import circuits
 import netlists
 from analysis import Findings, files
 from protocols.hardware_tier import audit, gates, report
@@ -26,7 +25,7 @@ def _on_ngspice(arm: Arm, own: netlists.OwnParts, timeout: float) -> Arm:
 
 
 def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, Arm]:
-    plans, model = {}, {"model": settings.model.name} if settings.model else {}
+    plans = {}
     for condition in settings.conditions:
         plans[str(condition)] = (condition, "ideal" if condition == "clean" else "hardware")
         if condition == "overclamp":
@@ -40,21 +39,12 @@ def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, A
             condition=condition,
             parts=board.parts_by_name[kind],
             draws=1 if kind == "ideal" else settings.draws,
-            columns={"side": side, "parts": kind, "network_file": _network_file(side, kind), **model},
+            columns={"side": side, "parts": kind},
+            network_file=f"networks/side{side}-{kind}.npz",
+            model=settings.model.name if settings.model else "",
         )
         for name, (condition, kind) in plans.items()
     }
-
-
-def _network_file(side: int, parts: str) -> str:
-    return f"networks/side{side}-{parts}.npz"
-
-
-def _store_networks(runner: Runner, side: int, board: Board) -> None:
-    """A row names one of these files, since its columns cannot describe a transistor's law or a saved chip."""
-    for name, parts in board.parts_by_name.items():
-        chip = parts if isinstance(parts, circuits.Chip) else None
-        circuits.save_network(runner.folder.path / _network_file(side, name), board.network, chip=chip)
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
@@ -68,7 +58,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
         network = boards[min(boards)].network
         netlists.simulate(netlists.op_deck(network, network.element.initial_gate, [0, 0], own=own))
 
-    bases = {side: clean_arm(settings, f"side{side}-kernel", board.network) for side, board in boards.items()}
+    bases = {side: clean_arm(settings, side, network=board.network) for side, board in boards.items()}
     planned = [arm for side, base in bases.items() for arm in _arms(settings, side, boards[side], base).values()]
     check_size(planned, settings.workers)
     selections = {} if settings.exposure else select_exposures(runner, bases)
@@ -80,8 +70,6 @@ def run(settings: Settings, runner: Runner) -> Findings:
     outcomes = iter(run_arms(runner, f"Training every condition on {settings.engine}", flat))
     tier = Tier(settings, {side: {name: next(outcomes) for name in of_side} for side, of_side in arms.items()})
 
-    for side, board in boards.items():
-        _store_networks(runner, side, board)
     return Findings(
         title="The hardware tier: SDIL with real parts" + (", on the kernel" if settings.engine == "kernel" else ""),
         tier="hardware" if settings.engine == "ngspice" else "kernel",

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import matplotlib.figure
 import numpy as np
@@ -11,29 +11,22 @@ import pandas as pd
 
 import circuits
 from analysis import PALETTE, Figure, Section, Table
+from circuits.devices.elements import ELEMENTS
 from protocols.ring.runs import Arm, Outcome, run_arms
+from protocols.ring.settings import RingSettings
 from protocols.runner import Runner
 
 CANDIDATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 """Seconds."""
 
 
-class RingSettings(Protocol):
-    @property
-    def exposure(self) -> float | None: ...
-    @property
-    def epochs(self) -> int: ...
-    @property
-    def batch(self) -> int: ...
-    @property
-    def seed(self) -> int: ...
-
-
-def clean_arm(settings: RingSettings, name: str, network: circuits.Network, **details: Any) -> Arm:
-    """The arm that a study's others on this network derive from. An exposure yet to be chosen is a placeholder."""
+def clean_arm(settings: RingSettings, side: int, network: circuits.Network | None = None, **details: Any) -> Arm:
+    """The arm that a study's others on this side derive from. An exposure yet to be chosen is a placeholder."""
+    element = settings.choose_element()
     return Arm(
-        name=name,
-        network=network,
+        name=f"side{side}-clean",
+        network=network or circuits.periodic_grid(side, element),
+        network_file="" if network is None and element in ELEMENTS.values() else f"networks/side{side}.npz",
         condition="clean",
         exposure=settings.exposure or CANDIDATES[0],
         epochs=settings.epochs,
@@ -44,7 +37,7 @@ def clean_arm(settings: RingSettings, name: str, network: circuits.Network, **de
 
 
 @dataclass(frozen=True)
-class Selection:
+class ExposureChoice:
     trials: Sequence[Outcome]
     """Clean runs at each of the `CANDIDATES`."""
 
@@ -67,7 +60,7 @@ class Selection:
         return reason + ("; at an end of the range" if self.exposure in (CANDIDATES[0], CANDIDATES[-1]) else "")
 
 
-def select_exposures(runner: Runner, arms: Mapping[int, Arm]) -> dict[int, Selection]:
+def select_exposures(runner: Runner, arms: Mapping[int, Arm]) -> dict[int, ExposureChoice]:
     """Try every candidate on one arm for each side. The arms' own condition, draws and exposure are not used."""
     trials = [
         dataclasses.replace(arm, name=f"{arm.name}-exposure{exposure:g}", condition="clean", draws=1, exposure=exposure)
@@ -75,10 +68,10 @@ def select_exposures(runner: Runner, arms: Mapping[int, Arm]) -> dict[int, Selec
         for exposure in CANDIDATES
     ]
     outcomes = iter(run_arms(runner, "Choosing exposures on clean runs", trials))
-    return {side: Selection([next(outcomes) for _ in CANDIDATES]) for side in arms}
+    return {side: ExposureChoice([next(outcomes) for _ in CANDIDATES]) for side in arms}
 
 
-def selection_section(selections: Mapping[int, Selection]) -> Section:
+def selection_section(selections: Mapping[int, ExposureChoice]) -> Section:
     def draw(figure: matplotlib.figure.Figure) -> None:
         axes = figure.subplots()
         for index, (side, selection) in enumerate(selections.items()):

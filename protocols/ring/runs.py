@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import circuits
 from circuits.checks import require_memory
+from circuits.io.recipes import Recipe
 from circuits.solving.wiring import Wiring
 from protocols.runner import Arrays, Runner, Unit
 
@@ -40,20 +41,17 @@ class Arm:
     tasks_per_unit: int = len(TASKS)
     columns: Mapping[str, Any] = field(default_factory=dict)
     """Put in front of each row of its runs."""
+    network_file: str = ""
+    """Where in the results folder its network and any `Chip` are saved, if columns cannot describe them."""
+    model: str = ""
+    """The file name of the transistor card that its engine uses, if not ours."""
 
     @property
-    def recipe(self) -> dict[str, Any]:
+    def recipe_columns(self) -> dict[str, Any]:
         """Put at the end of each row, so that `python -m netlists --runs` can rebuild the run from it."""
         condition = circuits.CONDITIONS[self.condition] if isinstance(self.condition, str) else self.condition
-        return {
-            "element": "mosfet" if isinstance(self.network.element, circuits.Transistor) else "resistor",
-            "seed": self.seed,
-            "epochs": self.epochs,
-            "batch": self.batch,
-            "neutral_every": condition.correction.every,
-            "initial_gates": "given" if self.patterns else "drawn",
-            **(asdict(self.parts) if isinstance(self.parts, circuits.Parts) else {}),
-        }
+        shared = {name: getattr(self, name) for name in ("parts", "seed", "epochs", "batch", "model")}
+        return Recipe(self.network, condition=condition, **shared).columns(self.network_file, not self.patterns)
 
 
 @dataclass(frozen=True)
@@ -95,6 +93,9 @@ def check_size(arms: Sequence[Arm], workers: int) -> None:
 def run_arms(runner: Runner, label: str, arms: Sequence[Arm]) -> list[Outcome]:
     plans = [_units(arm) for arm in arms]
     done = iter(runner.run(label, [unit for plan in plans for unit in plan]))
+    for name, arm in {arm.network_file: arm for arm in arms if arm.network_file}.items():
+        chip = arm.parts if isinstance(arm.parts, circuits.Chip) else None
+        circuits.save_network(runner.folder.path / name, arm.network, chip=chip)
     return [_outcome(arm, [next(done) for _ in plan]) for arm, plan in zip(arms, plans, strict=True)]
 
 
@@ -137,6 +138,6 @@ def _train(arm: Arm, draw: int, first: int) -> Arrays:
 def _outcome(arm: Arm, units: Sequence[Arrays]) -> Outcome:
     columns = [name for name in units[0] if name not in ("summed_errors", "first_gates", *arm.columns)]
     measured = {name: np.concatenate([unit[name] for unit in units]) for name in columns}
-    runs = pd.DataFrame({**arm.columns, **measured, **arm.recipe})
+    runs = pd.DataFrame({**arm.columns, **measured, **arm.recipe_columns})
     curves = np.sum([unit["summed_errors"] for unit in units], axis=0) / len(runs)
     return Outcome(arm, runs, curves, units[0]["first_gates"])

@@ -93,7 +93,7 @@ def _scaling_section(ladder: Ladder, scaling: Scaling) -> Section:
 
 
 def _method(ladder: Ladder, initial_gates: str) -> Section:
-    settings = ladder.settings
+    settings, sizes = ladder.settings, ladder.settings.parts_named("board")
     return Section(
         "Method",
         [
@@ -101,9 +101,9 @@ def _method(ladder: Ladder, initial_gates: str) -> Section:
             f"{settings.epochs} epochs, with gate moves applied every {settings.batch} windows. Each task meets "
             f"{settings.draws} chip(s) of its own on each side. All conditions share tasks, initial gates and chips. "
             "Clean runs have no chip, so they are computed and listed once.",
-            f"Each edge draws gains with a spread of {settings.gain_sd:.2%}, input offsets of "
-            f"{1e3 * settings.input_offset_sd:g} mV and, on board parts only, a multiplier offset of "
-            f"{settings.multiplier_offset_sd:g} V/s. By default the last is fitted to recordings of the board of "
+            f"Each edge draws gains with a spread of {sizes.gain_sd:.2%}, input offsets of "
+            f"{1e3 * sizes.input_offset_sd:g} mV and, on board parts only, a multiplier offset of "
+            f"{sizes.multiplier_offset_sd:g} V/s. By default the last is fitted to recordings of the board of "
             "Dillavou, Guzman, Liu and Durian (arXiv:2505.22887), and the first two are our choice; none is quoted "
             f"from that paper. {initial_gates}",
             "Raw learns from the faulty measurement as it is. Matched noise gives the same error a fresh random sign "

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Mapping
 
-import circuits
 from analysis import Findings
 from protocols.ring.exposure import CANDIDATES, clean_arm, select_exposures, selection_section
 from protocols.ring.runs import Arm, check_size, run_arms
@@ -18,10 +17,7 @@ _TIER = "kernel"
 
 
 def _base_arm(settings: Settings, side: int, initial: InitialGates) -> Arm:
-    columns = {"side": side, "parts": "ideal"}
-    return clean_arm(
-        settings, f"side{side}-clean", circuits.periodic_grid(side), patterns=initial.patterns, columns=columns
-    )
+    return clean_arm(settings, side, patterns=initial.patterns, columns={"side": side, "parts": "ideal"})
 
 
 def _imperfect_arm(settings: Settings, clean: Arm, parts: str, condition: str) -> Arm:

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 from circuits.devices.elements import Element
+from circuits.learning.conditions import CONDITIONS
+from netlists.choices import ConditionName, PartOptions, PartsChoice
 from protocols.settings import StudySettings
-
-ConditionName = Literal["clean", "matched_noise", "raw", "constant_calibration", "overclamp", "sdil", "cds", "autozero"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(StudySettings):
+class Settings(PartOptions, StudySettings):
     """Teach the 4×4 board two tasks in turn, and measure combined error and cycle span against the period."""
 
     QUICK: ClassVar[dict[str, Any]] = {"periods": (0.012, 0.048, 0.192), "seconds": 5.0, "draws": 4}
@@ -20,7 +20,7 @@ class Settings(StudySettings):
     """Seconds of learning in which each task has one turn."""
     conditions: tuple[ConditionName, ...] = ("clean", "matched_noise", "raw", "constant_calibration", "sdil")
     """The conditions to compare."""
-    parts: Literal["board", "trimmed", "hardware"] = "board"
+    parts: PartsChoice = "board"
     """The component errors. `hardware` adds mismatched copies, and the real hold that `cds` and `autozero` use."""
     draws: int = 16
     """Chips, each of which meets every period and condition."""
@@ -35,8 +35,9 @@ class Settings(StudySettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("periods", "conditions"):
-            self.require_distinct(name)
+        self.require_distinct("periods")
+        self.require_distinct("conditions", CONDITIONS)
+        self.choose_parts(self.parts)
         self.require_range("periods", 1e-4, 1000)
         self.require_range("draws", 2, 10_000)
         self.require_range("seconds", 0, 10_000, above=True)

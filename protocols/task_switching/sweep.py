@@ -13,7 +13,6 @@ from protocols.runner import Arrays, Runner, Unit
 from protocols.task_switching import pairs
 from protocols.task_switching.settings import Settings
 
-_PARTS = {"board": circuits.BOARD_PARTS, "trimmed": circuits.TRIMMED_PARTS, "hardware": circuits.HARDWARE_PARTS}
 _FEWEST_CYCLES, _MEASURED_CYCLES = 16, 4
 
 
@@ -43,7 +42,7 @@ def settle(settings: Settings, pair: pairs.Pair, condition: str, period: float) 
         both,
         epochs=max(math.ceil(settings.seconds / period), _FEWEST_CYCLES),
         exposure=period / len(both.epoch),
-        parts=_PARTS[settings.parts],
+        parts=settings.choose_parts(settings.parts),
         draws=settings.draws,
         condition=condition,
         batch=samples,

@@ -49,7 +49,7 @@ def confirm(tolerances: Tolerances, runner: Runner) -> pd.DataFrame:
         {
             **outcome.arm.columns,
             **{name: value.item() for name, value in arrays.items()},
-            **outcome.arm.recipe,
+            **outcome.arm.recipe_columns,
             "kernel_final_error": outcome.runs["final_error"][run],
         }
         for (outcome, run), arrays in zip(jobs, runner.run("Confirming in ngspice", units), strict=True)

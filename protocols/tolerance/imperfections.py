@@ -2,26 +2,14 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from circuits.hardware.parts import HARDWARE_PARTS, Parts
+from circuits.learning.conditions import CONDITIONS
 
-ErrorName = Literal[
-    "gain",
-    "input_offset",
-    "multiplier_offset",
-    "twin_mismatch",
-    "read_noise",
-    "gate_leakage",
-    "hold_gain",
-    "pedestal",
-    "droop",
-    "autozero_interval",
-]
-ConditionName = Literal["raw", "constant_calibration", "overclamp", "sdil", "cds", "autozero"]
 Others = Literal["default", "ideal"]
 
-_REAL_HOLDS = ("cds", "autozero")
+_REAL_HOLDS = tuple(name for name, condition in CONDITIONS.items() if condition.correction.hold == "real")
 # V of threshold spread for each unit of gain spread, so that the two halves of twin mismatch grow together.
 _THRESHOLD_PER_GAIN = HARDWARE_PARTS.threshold_sd / HARDWARE_PARTS.device_gain_sd
 
@@ -86,3 +74,7 @@ IMPERFECTIONS: dict[str, Imperfection] = {
         "Autozero interval", "windows", None, (3, 5, 9, 17, 33, 65, 129, 257), only=("autozero",), origin=1
     ),
 }
+if TYPE_CHECKING:
+    ErrorName = str
+else:
+    ErrorName = Literal[*IMPERFECTIONS]

@@ -106,7 +106,7 @@ def _confirmation_section(confirmed: pd.DataFrame) -> Section:
 
 def _method(tolerances: Tolerances) -> Section:
     settings = tolerances.settings
-    defaults = ", ".join(f"{name} {value:.3g}" for name, value in dataclasses.asdict(settings.parts).items())
+    defaults = ", ".join(f"{name} {value:.3g}" for name, value in dataclasses.asdict(settings.chosen_parts).items())
     return Section(
         "Method",
         [

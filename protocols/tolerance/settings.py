@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, get_args
 
 from circuits.exceptions import InputError
-from circuits.hardware.parts import HARDWARE_PARTS, Parts
-from protocols.settings import StudySettings, option
-from protocols.tolerance.imperfections import IMPERFECTIONS, ConditionName, ErrorName, Others
+from circuits.hardware.parts import Parts
+from netlists.choices import PartsChoice
+from protocols.ring.settings import Conditions, RingSettings, Sides
+from protocols.tolerance.imperfections import IMPERFECTIONS, ErrorName, Others
 
 CONFIRMED_SIDE = 4
 _MAX_LEVELS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(StudySettings):
+class Settings(RingSettings):
     """Sweep one component error at a time, and find the largest that keeps yield close to that of ideal parts."""
 
     QUICK: ClassVar[dict[str, Any]] = {
@@ -25,45 +26,29 @@ class Settings(StudySettings):
         "confirm_runs": 1,
     }
 
-    sides: tuple[int, ...] = (4, 8, 12)
-    """Sides of the periodic grids, each a multiple of 4."""
-    errors: tuple[ErrorName, ...] = get_args(ErrorName)
+    sides: Sides = (4, 8, 12)
+    conditions: Conditions = ("raw", "constant_calibration", "sdil", "cds", "autozero")
+    draws: int = 2
+    errors: tuple[ErrorName, ...] = tuple(IMPERFECTIONS)
     """The errors to sweep."""
-    conditions: tuple[ConditionName, ...] = ("raw", "constant_calibration", "sdil", "cds", "autozero")
-    """The corrections to compare."""
     others: tuple[Others, ...] = get_args(Others)
     """Where the errors that are not being swept stay: at their defaults (--parts), or at zero."""
     levels: tuple[float, ...] | None = None
     """Your own levels for a single error, in SI units (0.01 for 1%)."""
     margin: float = 0.05
     """How far yield may fall below that of clean runs."""
-    draws: int = 2
-    """Chips for each task and side."""
-    epochs: int = 600
-    """Passes over a task's eight samples."""
-    batch: int = 8
-    """Windows whose gate moves are applied together."""
-    exposure: float | None = None
-    """The length of a learning window in seconds, for all sides. By default it is chosen as in the ladder."""
     confirm: bool = False
     """Rerun the side-4 points on either side of each budget in ngspice."""
     confirm_runs: int = 4
     """How many runs of each such point ngspice repeats. 40 × draws repeats them all."""
-    parts: Parts = HARDWARE_PARTS
-    """The default size of every error."""
+    parts: PartsChoice = "hardware"
+    """The default size of every error. From Python, any `Parts`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, choices in (("errors", ErrorName), ("conditions", ConditionName), ("others", Others)):
-            self.require_distinct(name)
-            if unknown := set(getattr(self, name)) - set(known := get_args(choices)):
-                raise InputError(f"{option(name)} has {sorted(unknown)}, but the choices are {', '.join(known)}.")
-        self.require_distinct("sides")
+        self.require_distinct("errors", IMPERFECTIONS)
+        self.require_distinct("others", get_args(Others))
         self.require_range("margin", 0, 0.25)
-        self.require_range("draws", 1, 1000)
-        self.require_range("epochs", 1, 1_000_000)
-        self.require_range("batch", 1, 8)
-        self.require_range("exposure", 0, above=True)
         self.require_range("confirm_runs", 1)
         if self.confirm and CONFIRMED_SIDE not in self.sides:
             raise InputError(f"--confirm reruns side {CONFIRMED_SIDE}, but --sides is {list(self.sides)}. Add it.")
@@ -74,6 +59,10 @@ class Settings(StudySettings):
             )
         if self.levels is not None:
             self._check_levels(self.levels)
+
+    @property
+    def chosen_parts(self) -> Parts:
+        return self.choose_parts(self.parts)
 
     def _check_levels(self, levels: tuple[float, ...]) -> None:
         if len(self.errors) > 1:

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-import circuits
 import netlists
 from analysis import Bootstrap, Findings
 from circuits.exceptions import InputError
@@ -19,7 +18,7 @@ from protocols.tolerance.tolerances import Tolerances
 
 def _base_arm(settings: Settings, side: int) -> Arm:
     columns = {"side": side, "others": "ideal", "error": "none", "level": 0.0}
-    return clean_arm(settings, f"side{side}-clean", circuits.periodic_grid(side), columns=columns)
+    return clean_arm(settings, side, columns=columns)
 
 
 def run(settings: Settings, runner: Runner) -> Findings:

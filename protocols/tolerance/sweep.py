@@ -59,7 +59,7 @@ def _arm(settings: Settings, clean: Arm, case: Case, level: float) -> Arm:
         clean,
         name=f"side{case.side}-{case.others}-{case.condition}-{case.error}{level!r}",
         condition=condition,
-        parts=error.parts(level, settings.parts, case.others),
+        parts=error.parts(level, settings.chosen_parts, case.others),
         draws=settings.draws,
         columns={"side": case.side, "others": case.others, "error": case.error, "level": float(level)},
     )

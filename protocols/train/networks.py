@@ -21,7 +21,7 @@ def input_range(settings: Settings, data: Dataset) -> tuple[float, float]:
 
 
 def choose_network(settings: Settings, data: Dataset, note: Callable[[str], object]) -> Network:
-    element = circuits.TRANSISTOR if settings.element == "transistor" else circuits.RESISTOR
+    element = settings.choose_element()
     features, names, rails = len(data.feature_names), output_names(data), input_range(settings, data)
     if settings.edges is None:
         network = circuits.layered_network(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis import Findings, Interval, Section, Table, student_t
-from circuits import Difference
+from circuits import Difference, Resistor
 from protocols.train.figures import figures
 from protocols.train.networks import output_names
 from protocols.train.outcome import Outcome
@@ -49,6 +49,7 @@ def _listed(names: Sequence[Any]) -> str:
 def _setup(settings: Settings, problem: Problem) -> Table:
     data, network, name = problem.data, problem.network, problem.network.label
     shape = f"from {settings.edges}" if settings.edges else "in layers"
+    element = type(network.element).__name__.lower()
     outputs = [
         f"{name(each.plus)} − {name(each.minus)}" if isinstance(each, Difference) else name(each)
         for each in network.outputs
@@ -59,7 +60,10 @@ def _setup(settings: Settings, problem: Problem) -> Table:
         ("Rows", f"{len(problem.training):,} for training, {len(problem.test):,} for the test"),
         ("Features", f"{_listed(data.feature_names)}; scaled to {problem.scale.low:.3g}…{problem.scale.high:.3g} V"),
         *(("Note", note) for note in problem.notes),
-        ("Network", f"{network.node_count:,} nodes and {network.edge_count:,} {settings.element}s, {shape}"),
+        (
+            "Network",
+            f"{network.node_count:,} nodes and {network.edge_count:,} {element}s, {shape}",
+        ),
         ("Sources", _listed([name(node) for node in network.sources])),
         ("Constants", _listed(constants) or "none"),
         ("Outputs", _listed(outputs)),
@@ -88,7 +92,11 @@ def _poor_fit(settings: Settings, problem: Problem, outcomes: Sequence[Outcome])
     labels = problem.data.labels[problem.training]
     guess = 1 - np.bincount(labels).max() / len(labels) if problem.data.classes else labels.var()
     ideal = [each for each in outcomes if each.condition == "clean" and (each.status == "ok").all()]
-    if not ideal or ideal[0].training_errors[:, -1].mean() < 2 / 3 * guess or settings.element != "resistor":
+    if (
+        not ideal
+        or ideal[0].training_errors[:, -1].mean() < 2 / 3 * guess
+        or not isinstance(problem.network.element, Resistor)
+    ):
         return []
     advice = "Resistors are linear in their inputs: if the label is not, add columns such as products or squares."
     if not isinstance(problem.network.outputs[0], Difference):

@@ -6,13 +6,13 @@ from types import MappingProxyType
 from typing import Literal
 
 from circuits.exceptions import InputError
+from circuits.learning.conditions import CONDITIONS
+from netlists.choices import ConditionName, DeviceOptions, PartOptions, PartsName
 from protocols.settings import StudySettings, option
-
-ConditionName = Literal["clean", "matched_noise", "raw", "sdil", "constant_calibration", "overclamp", "cds", "autozero"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(StudySettings):
+class Settings(PartOptions, DeviceOptions, StudySettings):
     """Train a network on a table. Only --data and --label are needed; the rest is chosen and printed."""
 
     QUICK = MappingProxyType({"epochs": 5, "seeds": 2})
@@ -37,14 +37,10 @@ class Settings(StudySettings):
     """With --edges: NODE=VOLTS for each constant source. If the sources are drawn at random, so are two of these."""
     hidden: tuple[int, ...] = ()
     """Without --edges: the sizes of hidden layers."""
-    element: Literal["resistor", "transistor"] = "resistor"
-    """What every edge is."""
     conditions: tuple[ConditionName, ...] = ("clean", "raw", "sdil")
     """clean has no component errors, raw leaves them uncorrected, and the others treat them."""
-    parts: Literal["board", "trimmed", "hardware", "ideal"] = "board"
+    parts: PartsName = "board"
     """The component errors: the board's, the board's without multiplier offsets, or with twin mismatch as well."""
-    read_noise: float = 0.0
-    """V of noise on each reading of a node, in training and in the test, except in the clean condition."""
     clamp: Literal["standard", "centred", "current", "gradient"] = "standard"
     """How outputs are instructed. The overclamp condition keeps its own."""
     epochs: int | None = None
@@ -65,7 +61,9 @@ class Settings(StudySettings):
         self.require_range("exposure", 0, 100, above=True)
         self.require_range("signal", 0, 10, above=True)
         self.require_range("seeds", 1, 1000)
-        self.require_distinct("conditions")
+        self.require_distinct("conditions", CONDITIONS)
+        self.choose_element()
+        self.choose_parts(self.parts)
         for name in ("sources", "outputs", "constants"):
             if getattr(self, name) and self.edges is None:
                 raise InputError(f"{option(name)} names nodes of an edge list. Give that list with --edges.")

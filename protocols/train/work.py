@@ -1,6 +1,5 @@
 """The units of work: trials of settings on validation rows, and the final runs."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,17 +11,6 @@ from protocols.runner import Arrays
 from protocols.train.problem import Problem
 from protocols.train.settings import Settings
 
-_PARTS = {
-    "board": circuits.BOARD_PARTS,
-    "trimmed": circuits.TRIMMED_PARTS,
-    "hardware": circuits.HARDWARE_PARTS,
-    "ideal": circuits.IDEAL_PARTS,
-}
-
-
-def _parts(settings: Settings) -> circuits.Parts:
-    return dataclasses.replace(_PARTS[settings.parts], read_noise=settings.read_noise)
-
 
 def _train(settings: Settings, problem: Problem, condition: str, runs: Sequence[Run]) -> Training:
     clamp: Any = None if condition == "overclamp" else getattr(Clamp, settings.clamp)()
@@ -30,7 +18,7 @@ def _train(settings: Settings, problem: Problem, condition: str, runs: Sequence[
         problem.network,
         runs,
         epochs=problem.epochs,
-        parts=_parts(settings),
+        parts=settings.choose_parts(settings.parts),
         condition=condition,
         clamp=clamp,
         shuffle=True,
@@ -41,7 +29,7 @@ def _train(settings: Settings, problem: Problem, condition: str, runs: Sequence[
 
 def first_chip(settings: Settings, problem: Problem, condition: str, signal: float) -> circuits.Chip:
     """The chip of the first final run."""
-    run = Run(problem.task(problem.test, problem.test, signal), parts=_parts(settings))
+    run = Run(problem.task(problem.test, problem.test, signal), parts=settings.choose_parts(settings.parts))
     return run.chip(problem.network, settings.seed, circuits.CONDITIONS[condition])
 
 

@@ -47,7 +47,7 @@ def test_the_kernel_runs_the_whole_study_but_earns_no_hardware_claim(tmp_path):
 
     for parts, sizes in (("hardware", {}), ("matched", {"threshold_sd": 0, "device_gain_sd": 0})):
         index = runs.query(f"condition == 'sdil' and parts == '{parts}' and draw == 1").index[5]
-        network, run = GRID.with_element(settings.chosen_element), circuits.Run(TASKS[5], draw=1)
+        network, run = GRID.with_element(settings.choose_element()), circuits.Run(TASKS[5], draw=1)
         training = circuits.train(
             network,
             run,
@@ -139,7 +139,7 @@ def test_the_defaults_are_frozen_and_the_hold_takes_circuit_values():
     "line",
     [
         "--engine kernel --model card.lib",
-        "--element resistor --body-effect 0.3",
+        "--body-effect 0.3 --element resistor",
         "--hold.capacitance 1e-9 --pedestal-sd 0.1",
         "--sides 4 4",
     ],

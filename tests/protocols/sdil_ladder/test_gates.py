@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from analysis import Claim
-from protocols.ring.exposure import CANDIDATES, Selection
+from protocols.ring.exposure import CANDIDATES, ExposureChoice
 from protocols.ring.runs import TASKS, Arm, Outcome
 from protocols.sdil_ladder import gates
 from protocols.sdil_ladder.ladder import Ladder
@@ -108,5 +108,5 @@ def test_mirror_pairs_join_rotations_four_apart():
     ],
 )
 def test_exposure_selection(errors, exposure, remark):
-    selection = Selection([outcome(error, 1, each) for error, each in zip(errors, CANDIDATES, strict=False)])
+    selection = ExposureChoice([outcome(error, 1, each) for error, each in zip(errors, CANDIDATES, strict=False)])
     assert (selection.exposure, selection.remark) == (exposure, remark)

@@ -1,37 +1,57 @@
-"""The run that a deck is about: a new one, one of a saved file, or a row of a study's `runs.csv`."""
+"""All that makes one run, and its form as a row of a study's `runs.csv`. Both directions live here."""
 
 import dataclasses
 import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import circuits
 from circuits.arrays import Floats
 from circuits.checks import require_choice
+from circuits.devices.elements import ELEMENTS
 from circuits.exceptions import InputError
 
 FORMAT = 1
-ELEMENTS = {"resistor": circuits.RESISTOR, "mosfet": circuits.TRANSISTOR}
 
 
 @dataclass(frozen=True)
-class Subject:
+class Recipe:
     network: circuits.Network
     task: circuits.Task | None = None
     gates: Floats | None = None
     parts: circuits.Parts | circuits.Chip = circuits.IDEAL_PARTS
     draw: int = 0
     seed: int = 0
-    condition: "circuits.Condition | str" = "cds"
+    condition: circuits.Condition = circuits.CONDITIONS["cds"]
     exposure: float = 0.01
     epochs: int = 30
     batch: int = 1
     model: str = ""
     """The file name of the transistor card that a study ran with, if not ours."""
 
+    def columns(self, network_file: str = "", drawn_gates: bool = True) -> dict[str, Any]:
+        """What `read_recipe` needs of a row, beside its `side` and the columns of `Training.endpoints`.
+
+        `network_file` is where the network and any chip are saved, relative to the table. Without one, the network
+        is a periodic grid of a named element.
+        """
+        kinds = (name for name, element in ELEMENTS.items() if isinstance(self.network.element, type(element)))
+        return {
+            "element": next(kinds, "own"),
+            **{name: text for name, text in {"network_file": network_file, "model": self.model}.items() if text},
+            "seed": self.seed,
+            "epochs": self.epochs,
+            "batch": self.batch,
+            "neutral_every": self.condition.correction.every,
+            "initial_gates": "drawn" if drawn_gates else "given",
+            **(dataclasses.asdict(self.parts) if isinstance(self.parts, circuits.Parts) else {}),
+        }
+
 
 def ring_task(name: str) -> circuits.Task:
+    """By name or index."""
     tasks = circuits.ring_tasks()
     known = {key: task for index, task in enumerate(tasks) for key in (str(index), task.name.lower())}
     if name.lower() not in known:
@@ -41,27 +61,28 @@ def ring_task(name: str) -> circuits.Task:
     return known[name.lower()]
 
 
-def saved_subject(path: Path, run: int) -> Subject:
+def saved_recipe(path: Path, run: int) -> Recipe:
+    """A saved network, or one run of a saved training, with the gates as they were saved."""
     network, gates, chip = circuits.load_network(path, run=run)
-    subject = Subject(network, gates=gates, parts=chip or circuits.IDEAL_PARTS)
+    recipe = Recipe(network, gates=gates, parts=chip or circuits.IDEAL_PARTS)
     try:
         training = circuits.load_training(path)
     except InputError:  # The file has just been read, so it merely holds no training.
-        return subject
+        return recipe
     chosen, procedure = training.runs[run], training.procedure
     return dataclasses.replace(
-        subject,
+        recipe,
         task=chosen.task,
         draw=chosen.draw,
         seed=procedure.seed,
         condition=procedure.condition,
-        exposure=chosen.exposure or subject.exposure,
+        exposure=chosen.exposure or recipe.exposure,
         batch=procedure.batch,
     )
 
 
-def row_subject(path: Path, row: int) -> Subject:
-    """A run of a ring study, before training."""
+def read_recipe(path: Path, row: int) -> Recipe:
+    """A run of a ring study, before training. `row` counts as a spreadsheet does."""
     table = circuits.read_table(path)
     if row not in table.cells.index:
         first, last = table.cells.index[[0, -1]]
@@ -87,8 +108,9 @@ def row_subject(path: Path, row: int) -> Subject:
         network, chip = circuits.periodic_grid(count("side"), ELEMENTS[text("element", ELEMENTS)]), None
     condition = circuits.CONDITIONS[text("condition", circuits.CONDITIONS)]
     correction = dataclasses.replace(condition.correction, every=count("neutral_every"))
-    sizes = (field.name for field in dataclasses.fields(circuits.Parts))
-    return Subject(
+    # An error that is newer than the table was absent from its runs.
+    sizes = (field.name for field in dataclasses.fields(circuits.Parts) if field.name in table)
+    return Recipe(
         network,
         ring_task(text("task")),
         parts=chip or circuits.Parts(**{name: float(table.numbers(name)[0]) for name in sizes}),
