@@ -1,4 +1,6 @@
-"""Power, noisy read-outs, and the Hessians of resistor networks."""
+"""Power, noisy read-outs, and the Hessians of linear networks."""
+
+import functools
 
 import numpy as np
 import scipy.sparse
@@ -7,8 +9,9 @@ from scipy.sparse.linalg import splu
 
 from circuits.arrays import Floats
 from circuits.checks import require_count, require_memory
-from circuits.devices.elements import Resistor
+from circuits.devices.base import FIRST, GATE
 from circuits.exceptions import InputError
+from circuits.expressions.formula import Formula
 from circuits.hardware.parts import Chip
 from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
@@ -46,10 +49,7 @@ def physical_hessian(network: Network, gates: Floats | float) -> scipy.sparse.cs
 
     The rows and columns of the nodes that are not driven give the response of the free state.
     """
-    element = network.element
-    if not isinstance(element, Resistor):
-        raise InputError("Hessians are defined here for resistor networks only, but this one has transistors.")
-    conductances = element.slope * network.present * np.maximum(check_gates(network, gates) - element.threshold, 0)
+    conductances = _conductances(network, gates)
     first, second = network.edges.T
     places = (np.concatenate([first, second, first, second]), np.concatenate([first, second, second, first]))
     entries = np.concatenate([conductances, conductances, -conductances, -conductances])
@@ -59,7 +59,7 @@ def physical_hessian(network: Network, gates: Floats | float) -> scipy.sparse.cs
 def cost_hessian(network: Network, gates: Floats | float, task: Task) -> Floats:
     """∂²C/∂gates², shape (edges, edges), where C is the task's mean squared error in V², as `train` reports it.
 
-    It is exact at any gates, not only at a minimum. Divide by `element.slope`² for the Hessian by conductances.
+    It is exact at any gates, not only at a minimum. For resistors, divide by `slope`² for the Hessian by conductances.
     """
     if task.loss != "squared":
         raise InputError(f"The cost Hessian needs a task with a squared loss, not a {task.loss} one.")
@@ -75,8 +75,20 @@ def cost_hessian(network: Network, gates: Floats | float, task: Task) -> Floats:
     # An output moves by −reach·drop for each siemens; the second term is the curvature of that, weighted by the miss.
     curvature = (misses @ reach.T).T @ drops
     hessian = (reach @ reach.T) * (drops.T @ drops) + transfer * (curvature + curvature.T)
-    slopes = network.element.slope * network.present * (check_gates(network, gates) > network.element.threshold)
-    return 2 / misses.size * hessian * np.outer(slopes, slopes)
+    slopes, bends = (_conductances(network, gates, order) for order in (1, 2))
+    # A conductance that is not linear in its gate adds the cost's gradient times its own curvature.
+    return 2 / misses.size * (hessian * np.outer(slopes, slopes) - np.diag(bends * curvature.diagonal()))
+
+
+def _conductances(network: Network, gates: Floats | float, order: int = 0) -> Floats:
+    """Each edge's conductance, or its derivative of that order by the gate."""
+    if not network.is_linear:
+        raise InputError("Hessians are defined for linear edges such as resistors, but this network has others.")
+    gates, values = check_gates(network, gates), np.zeros(network.edge_count)
+    for element, edges in network.edges_by_element:
+        formula = functools.reduce(Formula.derivative, [FIRST, *[GATE] * order], element.formula)
+        values[edges] = formula(gates[edges], 0.0, 0.0)
+    return values
 
 
 def _edge_responses(network: Network, laplacian: scipy.sparse.csr_array) -> Floats:

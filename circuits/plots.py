@@ -42,7 +42,8 @@ def plot_gates(
     axes: Axes, network: Network, gates: Floats | float, *, norm: Normalize | None = None, cmap: str = "viridis"
 ) -> LineCollection:
     """Gates in V. The default scale is the element's gate range, so such plots share it."""
-    scale = norm or Normalize(*network.element.gate_range)
+    ranges = np.array([element.gate_range for element in network.elements if element.learns] or [(0, 1)])
+    scale = norm or Normalize(ranges.min(), ranges.max())
     return plot_edges(axes, network, check_gates(network, gates), norm=scale, cmap=cmap)
 
 

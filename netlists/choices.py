@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 import tyro
 
 from circuits.checks import option, require_choice
-from circuits.devices.elements import ELEMENTS, Element, Transistor
+from circuits.devices.base import Element
+from circuits.devices.presets import ELEMENTS
+from circuits.devices.transistor import Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import PARTS, Parts
 from circuits.learning.conditions import CONDITIONS

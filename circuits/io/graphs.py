@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from circuits.devices.elements import RESISTOR, Element
+from circuits.devices.base import Element
+from circuits.devices.resistor import RESISTOR
 from circuits.exceptions import InputError
 from circuits.io.tables import Table, read_table, tidy
 from circuits.network.graph import Difference, Network

@@ -10,7 +10,7 @@ from typing import Any
 import circuits
 from circuits.arrays import Floats
 from circuits.checks import require_choice
-from circuits.devices.elements import ELEMENTS
+from circuits.devices.presets import ELEMENTS
 from circuits.exceptions import InputError
 
 FORMAT = 1

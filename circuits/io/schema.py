@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from circuits.arrays import Floats
-from circuits.devices.elements import Resistor, Transistor
+from circuits.devices.resistor import Resistor
+from circuits.devices.transistor import Transistor
 from circuits.hardware.parts import Chip, Parts
 from circuits.learning.clamps import Clamp
 from circuits.learning.conditions import Condition

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from circuits.checks import require_choice, require_number
-from circuits.devices.elements import FULL_SCALE
+from circuits.devices.base import FULL_SCALE
 
 CLAMP_KINDS = ("standard", "centred", "overclamp", "fixed_step", "current", "gradient")
 

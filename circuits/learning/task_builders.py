@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from circuits.arrays import Floats
 from circuits.checks import finite_array, require_count, require_number
-from circuits.devices.elements import FULL_SCALE
+from circuits.devices.base import FULL_SCALE
 from circuits.exceptions import InputError
 from circuits.learning.tasks import Task
 

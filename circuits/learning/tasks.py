@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.checks import finite_array, require_choice, require_kind
-from circuits.devices.elements import FULL_SCALE
+from circuits.devices.base import FULL_SCALE
 from circuits.exceptions import InputError
 
 Loss = Literal["squared", "hinge", "multiclass"]

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.checks import require_count
-from circuits.devices.elements import FULL_SCALE, RESISTOR, Element
+from circuits.devices.base import FULL_SCALE, Element
+from circuits.devices.resistor import RESISTOR
 from circuits.exceptions import InputError
 from circuits.network.graph import MAX_NODES, Difference, Network
 

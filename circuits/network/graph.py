@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import connected_components
 
 from circuits.checks import finite_array, require_count, require_kind, require_number
-from circuits.devices.elements import RESISTOR, Element, Resistor, Transistor
+from circuits.devices.base import Element
+from circuits.devices.resistor import RESISTOR
 from circuits.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 MAX_NODES = 300_000
 MAX_EDGES = 3_000_000
 MAX_OUTPUTS = 500
+MAX_ELEMENTS = 10_000
+PINNING_CONDUCTANCE = 1e-3
+"""S, from a stranded node to ground. Any value would do, since no current flows in it."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,16 @@ class Network:
     """For drawing, shape (nodes, 2)."""
     gate_pattern: NDArray[np.intp] | None = None
     """Which of a task's drawn initial gates each edge takes. By default each has its own."""
+    other_elements: tuple[Element, ...] = ()
+    element_of_edge: NDArray[np.intp] | None = None
+    """In a mixed network, each edge's place in `elements`. `with_element` sets this and `other_elements`."""
+    learning_rates: NDArray[np.float64] | None = None
+    """1/(V·s), for each edge, in place of its element's."""
 
     def __post_init__(self) -> None:
-        require_kind("element", self.element, Resistor | Transistor, "a Resistor() or a Transistor()")
+        require_count("The number of different elements", len(self.elements), 1, MAX_ELEMENTS)
+        for element in self.elements:
+            require_kind("element", element, Element, "an element, such as Resistor(), Transistor() or Device(law)")
         _require_lists(self.sources, self.outputs, self.constants)
         require_count("The number of nodes", self.node_count, 2, MAX_NODES)
         require_count("The number of edges", len(self.edges), 1, MAX_EDGES)
@@ -83,6 +94,12 @@ class Network:
         if self.gate_pattern is not None:
             pattern = finite_array("gate_pattern", self.gate_pattern, (len(self.edges),))
             normal["gate_pattern"] = _indices("gate_pattern", pattern, MAX_EDGES)
+        if self.element_of_edge is not None:
+            places = finite_array("element_of_edge", self.element_of_edge, (len(self.edges),))
+            normal["element_of_edge"] = _indices("element_of_edge", places, len(self.elements))
+        if self.learning_rates is not None:
+            rates = normal["learning_rates"] = finite_array("learning_rates", self.learning_rates, (len(self.edges),))
+            require_number("The lowest learning rate", rates.min(), 0)
         for name, value in normal.items():
             object.__setattr__(self, name, value)
         self._check_terminals()
@@ -127,8 +144,28 @@ class Network:
         index = {self.label(node): node for node in range(self.node_count)}
         return dataclasses.replace(self, **_terminals(index, sources, outputs, constants or {}))
 
-    def with_element(self, element: Element) -> Network:
-        return dataclasses.replace(self, element=element)
+    def with_element(self, element: Element, edges: Iterable[int] | None = None) -> Network:
+        """Put `element` on every edge, or on those whose indices are in `edges`."""
+        require_kind("element", element, Element, "an element, such as Resistor(), Transistor() or Device(law)")
+        chosen = slice(None) if edges is None else _index_list("edges", edges, self.edge_count)
+        elements, places = (*self.elements, element), self.element_places.copy()
+        places[chosen] = elements.index(element)
+        used, places = np.unique(places, return_inverse=True)
+        rates = self.learning_rates
+        if rates is not None:
+            rates = rates.copy()
+            rates[chosen] = element.learning_rate
+        return dataclasses.replace(
+            self,
+            element=elements[used[0]],
+            other_elements=tuple(elements[place] for place in used[1:]),
+            element_of_edge=places if len(used) > 1 else None,
+            learning_rates=rates,
+        )
+
+    def with_learning_rates(self, rates: ArrayLike) -> Network:
+        """Give each edge its own γ, in 1/(V·s), shape (edges,). `with_element` resets those of its edges."""
+        return dataclasses.replace(self, learning_rates=finite_array("rates", rates, (self.edge_count,)))
 
     def with_fixed_edges(self, edges: Iterable[int]) -> Network:
         return dataclasses.replace(self, fixed=(*self.fixed, *_index_list("edges", edges, self.edge_count)))
@@ -166,7 +203,44 @@ class Network:
     @cached_property
     def plastic(self) -> NDArray[np.bool_]:
         """Which edges learn."""
-        return self.present & ~np.isin(np.arange(self.edge_count), self.fixed)
+        has_gate = self.per_edge(lambda element: element.learns)
+        return self.present & has_gate & ~np.isin(np.arange(self.edge_count), self.fixed)
+
+    @property
+    def elements(self) -> tuple[Element, ...]:
+        return (self.element, *self.other_elements)
+
+    @cached_property
+    def edges_by_element(self) -> list[tuple[Element, NDArray[np.intp]]]:
+        """Each element with its edges, less the removed ones."""
+        edges = np.flatnonzero(self.present)
+        places = self.element_places[edges]
+        stops = np.cumsum(np.bincount(places, minlength=len(self.elements)))[:-1]
+        return list(zip(self.elements, np.split(edges[np.argsort(places, kind="stable")], stops), strict=True))
+
+    @property
+    def is_linear(self) -> bool:
+        return all(element.is_linear for element in self.elements)
+
+    def per_edge(self, quantity: Callable[[Element], Any]) -> NDArray[Any]:
+        """`quantity` of each edge's element, with the edges along the first axis."""
+        return np.array([quantity(element) for element in self.elements])[self.element_places]
+
+    @cached_property
+    def signed_rates(self) -> NDArray[np.float64]:
+        """Each edge's γ, in 1/(V·s). It is negative where a higher gate conducts less, so the edge still learns."""
+        rates = self.per_edge(lambda each: each.learning_rate) if self.learning_rates is None else self.learning_rates
+        return rates * self.per_edge(lambda element: -1.0 if element.conductance_per_volt < 0 else 1.0)
+
+    def nearest_gates(self, gates: NDArray[np.float64]) -> NDArray[np.float64]:
+        """`gates`, in V, with each discrete one on its nearest level."""
+        low, step = self.per_edge(lambda element: (element.gate_range[0], element.gate_step)).T
+        return np.where(step > 0, low + step * np.rint((gates - low) / np.where(step > 0, step, 1)), gates)
+
+    @property
+    def element_places(self) -> NDArray[np.intp]:
+        """Each edge's place in `elements`."""
+        return np.zeros(self.edge_count, np.intp) if self.element_of_edge is None else self.element_of_edge
 
     @cached_property
     def stranded_nodes(self) -> NDArray[np.intp]:

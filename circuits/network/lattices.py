@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import Delaunay
 
 from circuits.checks import require_count, require_number
-from circuits.devices.elements import RESISTOR, Element
+from circuits.devices.base import Element
+from circuits.devices.resistor import RESISTOR
 from circuits.exceptions import InputError
 from circuits.network.graph import MAX_EDGES, MAX_NODES, Difference, Network
 

@@ -1,19 +1,18 @@
 """A network as the kernels see it: renumbered nodes, fixed links, and one symbolic analysis for each topology."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from circuits.arrays import Floats
 from circuits.checks import require_kind
-from circuits.devices.elements import JUNCTION_LEAK, Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
-from circuits.network.graph import Network
+from circuits.network.graph import PINNING_CONDUCTANCE, Network
 from numba_kernels.circuit import pattern
-from numba_kernels.circuit.devices import Devices, Drive, Law
+from numba_kernels.circuit.devices import Devices, Drive
 from numba_kernels.circuit.linear import LinearSolver
 from numba_kernels.circuit.newton import NewtonSolver
 from numba_kernels.lanes import LANES, aligned_zeros
@@ -45,18 +44,12 @@ def _analyse(node_count: int, ends: bytes, outputs: tuple[int, ...], known: tupl
 
 def _links(network: Network, known: Sequence[int]) -> tuple[np.ndarray, Floats]:
     """The ends and conductances of the fixed linear links. Ground is the last known node."""
-    ground, element = known[-1], network.element
-    # Any conductance would do to pin a stranded node: no current flows in it.
-    groups: list[tuple[ArrayLike, ...]] = [(network.stranded_nodes, ground, element.slope)]
+    ground = known[-1]
+    groups: list[tuple[ArrayLike, ...]] = [(network.stranded_nodes, ground, PINNING_CONDUCTANCE)]
     if network.source_resistance:
         groups.append((np.array(network.driven_nodes), np.array(known[:-1]), 1 / network.source_resistances))
-    if isinstance(element, Transistor):
-        edges = network.edges[network.present]
-        if element.body == "ground":
-            nodes, junctions = np.unique(edges, return_counts=True)
-            groups.append((nodes, ground, JUNCTION_LEAK * junctions))
-        else:
-            groups.append((edges[:, 0], edges[:, 1], JUNCTION_LEAK))
+    for element, edges in network.edges_by_element:
+        groups += element.leaks(network.edges[edges], ground)
     first, second, conductance = np.hstack([np.broadcast_arrays(*group) for group in groups])
     return np.column_stack([first, second]).astype(np.intp), np.ascontiguousarray(conductance)
 
@@ -85,15 +78,19 @@ class Wiring:
         return 8 * LANES * (2 * self.topology.factor_entries + 30 * (len(self.ends) + self.node_count) + 3 * outputs**2)
 
     def devices(self, chips: Sequence[Chip], gates: Sequence[Floats]) -> Devices:
-        element = self.network.element
-        law = Law(False, 0, 0.0, 0.0, 0.0)
-        if isinstance(element, Transistor):
-            constants = (element.body_effect, element.surface_potential, element.channel_modulation)
-            law = Law(True, ("ground", "first", "second").index(element.body), *map(float, constants))
         twins = 2 if any(chip.has_mismatch for chip in chips) else 1
-        slope = in_lanes([element.slope * self.network.present * chip.device_gain[:twins] for chip in chips])
-        threshold = in_lanes([element.threshold + chip.threshold_offset[:twins] for chip in chips])
-        return Devices(law, self.ends, slope, threshold, self.links, in_lanes(gates))
+        gain = in_lanes([chip.device_gain[:twins] for chip in chips])
+        shift = in_lanes([chip.threshold_offset[:twins] for chip in chips])
+        scale = self.network.per_edge(lambda element: 1 / (element.conductance_per_volt or np.inf))
+        return Devices(*self._laws, self.ends, gain, shift, scale, self.links, in_lanes(gates))
+
+    @cached_property
+    def _laws(self) -> tuple[NDArray[np.int64], NDArray[np.uint32], Floats]:
+        elements, members = zip(*self.network.edges_by_element, strict=True)
+        functions, constants = zip(*(element.lane_code() for element in elements), strict=True)
+        starts = (np.cumsum([0, *map(len, parts)]) for parts in (members, constants))
+        laws = np.column_stack([[*(function.address for function in functions), 0], *starts])
+        return laws, np.concatenate(members).astype(np.uint32), np.concatenate(constants)
 
     def drive(self) -> Drive:
         """Floating outputs."""
@@ -102,13 +99,13 @@ class Wiring:
     def solver(self, devices: Devices, samples_per_factor: int) -> LinearSolver | NewtonSolver:
         layout, nodes, entries = self.topology.pattern, self.node_count, self.topology.factor_entries
         outputs, varying = len(self.network.output_nodes), len(self.network.sources)
-        if devices.law.is_transistor:
+        if not self.network.is_linear:
             sizes = (len(self.resting_sources), 2 * len(self.ends), entries, entries, outputs**2, nodes, nodes, nodes)
             return NewtonSolver(layout, *(lane_zeros(size) for size in sizes))
 
         feeding = np.flatnonzero((self.ends >= layout.unknowns).sum(axis=1) == 1)
         feeds = np.column_stack([feeding, np.sort(self.ends[feeding], axis=1)]).astype(np.uint32)
-        twins, terminals = len(devices.slope), varying + 1 + outputs
+        twins, terminals = len(devices.gain), varying + 1 + outputs
         # Responses cost a sweep each, and then each state costs one product for each node and response.
         superpose = terminals <= min(samples_per_factor, 12)
         basis = np.vstack([np.eye(varying * superpose, len(self.resting_sources)), self.resting_sources])

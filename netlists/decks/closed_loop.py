@@ -65,7 +65,7 @@ def learning_deck(
             f"is sped up {speed_up:g} times, and one comes every {timing.period:g} s. Noise is left out."
         )
     )
-    copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset)))
+    copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset)))
     measurement.define_learner(deck, network.element, chip.gate_leakage, hold_chip if holds else None, own, timing)
     copies.add_sources(deck, network, [FREE, CLAMPED], waveforms(task.inputs))
     copies.add_twins(deck, network, chip)
@@ -76,8 +76,9 @@ def learning_deck(
     section = deck.section("The learning edges, each with its own errors.")
     plastic = np.flatnonzero(network.plastic).tolist()
     for edge in plastic:
-        errors = measurement.multiplier_errors(chip, edge) | ({"trim": trims[edge]} if trims[edge] else {})
+        errors = measurement.multiplier_errors(network, chip, edge) | ({"trim": trims[edge]} if trims[edge] else {})
         errors |= {} if own.cds else measurement.hold_errors(hold_chip, edge)
+        errors |= measurement.driver_settings(network, edge, timing)
         pins = [*copies.twin_ends(network, edge), f"g{edge}", "open", *["sample"] * holds]
         place(section, f"learner{edge}", "clln_learner", *pins, **errors)
     copies.add_fixed_gates(deck, gates, np.flatnonzero(network.present & ~network.plastic).tolist())

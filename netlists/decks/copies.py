@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from PySpice.Spice.Netlist import DeviceModel
 
 from circuits.arrays import Floats
-from circuits.devices.elements import Element, Transistor
+from circuits.devices.base import SpiceEdge
+from circuits.devices.transistor import Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
-from circuits.network.graph import Difference, Network
-from netlists.decks.text import Deck, comment, current, number, place, quoted, subcircuit
+from circuits.network.graph import PINNING_CONDUCTANCE, Difference, Network
+from netlists.decks.text import Deck, comment, number, place, quoted, subcircuit
 from netlists.models.own_parts import OwnParts
 
 FREE, CLAMPED = "n", "c"
@@ -42,50 +42,41 @@ def output_expressions(network: Network) -> list[str]:
     return ["-".join(f"v({FREE}{node})" for node in nodes) for nodes in output_terminals(network)]
 
 
-def define_edge(deck: Deck, element: Element, own: OwnParts, shifted: bool) -> None:
-    """The subcircuit `clln_edge`. Unless `shifted`, it has no threshold offset, which saves a transistor a node."""
+def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> None:
+    """A subcircuit for each element. Unless `shifted`, it has no threshold offset, which saves each edge a node."""
+    if own.transistor and not any(isinstance(element, Transistor) for element in network.elements):
+        raise InputError("A transistor model was given, but the network has no transistor. Use transistor edges.")
     description = "One edge. gain scales its current" + (", and shift (V) adds to its threshold." if shifted else ".")
-    edge = subcircuit("clln_edge", "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
-    if isinstance(element, Transistor):
+    gate, definitions, blocks = "inner" if shifted else "gate", [], []
+    for index, element in enumerate(network.elements):
+        spice = element.spice(f"clln_model{index or ''}", gate, deck.choice)
+        if own.transistor and isinstance(element, Transistor):
+            line = element.instance(own.name("transistor"), gate, own.width, own.length)
+            spice = SpiceEdge(line, own.definitions("transistor"))
+        block = subcircuit(_edge_kind(index), "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
+        block.raw_spice += spice.lines + "\n"
         if shifted:
-            edge.V("shift", "gate", "inner", "{shift}")
-        model = own.name("transistor") if own.transistor else "clln_nmos"
-        body = {"ground": 0, "first": "a", "second": "b"}[element.body]
-        size = f"w={number(own.width)} l={number(own.length if own.transistor else own.width)} m={{gain}}"
-        edge.M("channel", "a", "inner" if shifted else "gate", "b", body, model=model, raw_spice=size)
-        deck.add(comment("The transistor.") + (own.definitions("transistor") or _model_card(element)))
-    elif own.transistor:
-        raise InputError("A transistor model was given, but the network's edges are resistors. Use transistor edges.")
-    else:
-        # The floor keeps the matrix regular in the first Newton step, when every gate is still at 0 V.
-        overdrive = f"max(v(gate)-({number(element.threshold)}){'-shift' if shifted else ''},1e-12)"
-        current(edge, "channel", "a", "b", f"gain*{number(element.slope)}*{overdrive}*v(a,b)")
-    deck.add(edge)
+            block.V("shift", "gate", "inner", "{shift}")
+        definitions.append(spice.definitions)
+        blocks.append(block)
+    deck.add(*(comment("A device's model.") + text for text in dict.fromkeys(definitions) if text), *blocks)
 
 
-def _model_card(element: Transistor) -> str:
-    parameters = {
-        "kp": element.slope,
-        "vto": element.threshold,
-        "gamma": element.body_effect,
-        "phi": element.surface_potential,
-        "lambda": element.channel_modulation,
-        "is": 0,
-    }
-    return str(DeviceModel("clln_nmos", "nmos", level=1, **{key: number(value) for key, value in parameters.items()}))
+def _edge_kind(element: int) -> str:
+    return f"clln_edge{element or ''}"
 
 
 def add_copy(deck: Deck, network: Network, prefix: str, gain: Floats, shift: Floats | None) -> None:
     section = deck.section(f"The {'free' if prefix == FREE else 'clamped'} copy, with nodes {prefix}0, {prefix}1, ...")
-    ends = network.edges.tolist()
+    ends, kinds = network.edges.tolist(), [_edge_kind(place) for place in network.element_places.tolist()]
     for edge in present_edges(network):
         errors = {"gain": gain[edge]} if gain[edge] != 1 else {}
         if shift is not None and shift[edge]:
             errors["shift"] = shift[edge]
         first, second = ends[edge]
-        place(section, f"{prefix}{edge}", "clln_edge", f"{prefix}{first}", f"{prefix}{second}", f"g{edge}", **errors)
+        place(section, f"{prefix}{edge}", kinds[edge], f"{prefix}{first}", f"{prefix}{second}", f"g{edge}", **errors)
     for node in network.stranded_nodes:
-        section.R(f"stranded_{prefix}{node}", f"{prefix}{node}", 0, number(1 / network.element.slope))
+        section.R(f"stranded_{prefix}{node}", f"{prefix}{node}", 0, number(1 / PINNING_CONDUCTANCE))
 
 
 def add_twins(deck: Deck, network: Network, chip: Chip) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from circuits.checks import require_choice
-from circuits.devices.elements import JUNCTION_LEAK
+from circuits.devices.base import JUNCTION_LEAK
 from circuits.exceptions import InputError
-from netlists.decks.text import Deck, comment, number
+from netlists.decks.text import TERNARY, Deck, comment, number
 
 _MODE = r"(?:hs|ps|lt|ki|spe|eg|s3|xs|ll)*a?"
 _MODE_LINE = "* Run this deck with: ngspice -D ngbehavior="
@@ -52,9 +52,10 @@ class Dialect:
     transient_output: str
     repeating: str
     marks_parameters: bool = False
+    choice: str = TERNARY
 
     def new_deck(self, kind: str, title: str) -> Deck:
-        return Deck(kind, title, self.marks_parameters)
+        return Deck(kind, title, self.marks_parameters, self.choice)
 
     def waveform(self, times: Sequence[float], values: Sequence[float]) -> str:
         """A piecewise-linear source that repeats without end."""
@@ -87,7 +88,9 @@ DIALECTS = {
         ".save",
         "pwl({}) r=0",
     ),
-    "ltspice": Dialect(_LTSPICE, _LTSPICE, ".save", ".save", "pwl repeat forever ({}) endrepeat"),
+    "ltspice": Dialect(
+        _LTSPICE, _LTSPICE, ".save", ".save", "pwl repeat forever ({}) endrepeat", choice="if({0},{1},{2})"
+    ),
     "xyce": Dialect(
         f"{_XYCE}\n.options nonlin reltol=1e-9 abstol=1e-12",
         f"{_XYCE}\n.options timeint reltol=1e-4",

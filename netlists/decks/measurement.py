@@ -2,24 +2,40 @@
 
 import math
 
-from circuits.devices.elements import Element
+from circuits.devices.base import Element
+from circuits.exceptions import InputError
 from circuits.hardware.hold import CHARGING_RESISTANCE, GATE_CAPACITANCE, VOLTS_PER_RATE, HoldCircuit
 from circuits.hardware.parts import Chip
+from circuits.network.graph import Network
 from netlists.decks.text import Deck, clipped, comment, current, number, place, subcircuit, voltage
 from netlists.decks.timing import Timing
 from netlists.models.own_parts import OwnParts
 
-_IDEAL_MULTIPLIER = {"fgain": 1.0, "cgain": 1.0, "fshift": 0.0, "cshift": 0.0, "offset": 0.0}
+_IDEAL_MULTIPLIER = {"rate": 1.0, "fgain": 1.0, "cgain": 1.0, "fshift": 0.0, "cshift": 0.0, "offset": 0.0}
 _IDEAL_HOLD = {"hgain": 1.0, "pedestal": 0.0}
 # Time constants in a sampling time. More would settle no further in effect, and make the transient ring.
 _FULL_SETTLING = 20.0
 _LARGEST_LEAK_RESISTANCE = 1e15
 
 
-def multiplier_errors(chip: Chip, edge: int) -> dict[str, float]:
-    """The parameters of an edge's multiplier that are not ideal."""
-    values = (*chip.gain[:, edge], *chip.input_offset[:, edge], chip.multiplier_offset[edge] * VOLTS_PER_RATE)
+def multiplier_errors(network: Network, chip: Chip, edge: int) -> dict[str, float]:
+    """The parameters of an edge's multiplier that are not the defaults."""
+    rate, offset = network.signed_rates[edge] / network.element.learning_rate, chip.multiplier_offset[edge]
+    values = (rate, *chip.gain[:, edge], *chip.input_offset[:, edge], offset * VOLTS_PER_RATE)
     return _departures(_IDEAL_MULTIPLIER, values)
+
+
+def driver_settings(network: Network, edge: int, timing: Timing) -> dict[str, float]:
+    """The parameters of an edge's gate driver that are not the defaults."""
+    element = network.elements[network.element_places[edge]]
+    if element.levels:
+        raise InputError("No learning deck has a circuit for a gate with discrete levels. Use an op or a twin deck.")
+    return _departures(_driver(network.element, timing), tuple(_driver(element, timing).values()))
+
+
+def _driver(element: Element, timing: Timing) -> dict[str, float]:
+    taper = GATE_CAPACITANCE * min(1 / timing.speed_up / timing.step, element.slew_limit or math.inf)
+    return {"lowest": element.gate_range[0], "highest": element.gate_range[1], "taper": taper}
 
 
 def hold_errors(chip: Chip, edge: int) -> dict[str, float]:
@@ -33,7 +49,7 @@ def _departures(ideal: dict[str, float], values: tuple[float, ...]) -> dict[str,
 def define_multiplier(deck: Deck, element: Element, own: OwnParts) -> None:
     description = (
         "The difference of the squares of an edge's free and clamped drops. Each drop is read with its own gain and "
-        "input offset (V), and offset (V) adds to the result."
+        "input offset (V), rate scales the result, and offset (V) adds to it."
     )
     block = subcircuit("clln_multiplier", "fa fb ca cb out", description, **_IDEAL_MULTIPLIER)
     free, clamped = "(fgain*v(fa,fb)+fshift)", "(cgain*v(ca,cb)+cshift)"
@@ -46,7 +62,7 @@ def define_multiplier(deck: Deck, element: Element, own: OwnParts) -> None:
     else:
         # Products, since ^ means exclusive or in LTspice and Xyce.
         product = f"{number(element.learning_rate * VOLTS_PER_RATE)}*({free}*{free}-{clamped}*{clamped})"
-    voltage(block, "out", f"{product}+offset")
+    voltage(block, "out", f"rate*{product}+offset")
     deck.add(block)
 
 
@@ -79,10 +95,11 @@ def define_learner(
     hold = _IDEAL_HOLD if holds and not own.cds else {}
     description = (
         "All that one edge needs in order to learn. While open is 1 V, the corrected reading less trim (V) charges "
-        f"the gate through {CHARGING_RESISTANCE:g} ohms. The current tapers off at the ends of the gate's range."
+        f"the gate through {CHARGING_RESISTANCE:g} ohms. Near the lowest and highest gate (V), "
+        "the current is at most taper (S) times the distance."
     )
-    pins = "fa fb ca cb gate open" + " sample" * holds
-    block = subcircuit("clln_learner", pins, description, **_IDEAL_MULTIPLIER, **hold, trim=0)
+    pins, driver = "fa fb ca cb gate open" + " sample" * holds, _driver(element, timing)
+    block = subcircuit("clln_learner", pins, description, **_IDEAL_MULTIPLIER, **hold, **driver, trim=0)
     place(block, "multiplier", "clln_multiplier", "fa", "fb", "ca", "cb", "reading", **_passed_on(_IDEAL_MULTIPLIER))
     if hold_chip is not None:
         if own.cds:
@@ -92,8 +109,7 @@ def define_learner(
         stage = own.name("cds") if own.cds else "clln_cds"
         place(block, "cds", stage, "reading", "corrected", "sample", **_passed_on(hold))
     capacitance = GATE_CAPACITANCE / timing.speed_up
-    taper = min(capacitance / timing.step, GATE_CAPACITANCE * (element.slew_limit or math.inf))
-    low, high = (f"{taper:.12g}*({number(limit)}-v(gate))" for limit in element.gate_range)
+    low, high = (f"taper*({limit}-v(gate))" for limit in ("lowest", "highest"))
     charging = f"(v({'corrected' if holds else 'reading'})-trim)/{number(CHARGING_RESISTANCE)}"
     current(block, "charge", 0, "gate", f"v(open)*{clipped(charging, low, high)}")
     block.C("gate", "gate", 0, f"{capacitance:.12g}")

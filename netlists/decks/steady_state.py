@@ -41,7 +41,7 @@ def op_deck(
     style = choose_dialect(dialect)
     chip, deck = checked_chip(network, chip), style.new_deck("op", title)
     copies.describe_nodes(deck, network)
-    copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset[0])))
+    copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset[0])))
     copies.add_sources(deck, network, [FREE], _input_values(network, inputs))
     copies.add_fixed_gates(deck, check_gates(network, gates), copies.present_edges(network))
     copies.add_copy(deck, network, FREE, chip.device_gain[0], chip.threshold_offset[0])
@@ -69,7 +69,7 @@ def twin_deck(
     style = choose_dialect(dialect)
     chip, deck, edges = checked_chip(network, chip), style.new_deck("twin", title), copies.present_edges(network)
     copies.describe_nodes(deck, network)
-    copies.define_edge(deck, network.element, own, bool(np.any(chip.threshold_offset)))
+    copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset)))
     measurement.define_multiplier(deck, network.element, own)
     copies.add_sources(deck, network, [FREE, CLAMPED], _input_values(network, inputs))
     copies.add_fixed_gates(deck, check_gates(network, gates), edges)
@@ -80,7 +80,7 @@ def twin_deck(
         teacher.add_teacher(deck, network, loss, clamp or Clamp.standard(), map(number, sample.targets[0]), 1.0)
     section = deck.section("Measurements: node mk is the reading of edge k, at 2.2 mV for each V/s of gate speed.")
     for edge in edges:
-        errors = measurement.multiplier_errors(chip, edge)
+        errors = measurement.multiplier_errors(network, chip, edge)
         place(section, f"m{edge}", "clln_multiplier", *copies.twin_ends(network, edge), f"m{edge}", **errors)
     nodes = [*copies.node_names(network, FREE), *copies.node_names(network, CLAMPED), *(f"m{edge}" for edge in edges)]
     deck.add(style.operating_point(nodes))

@@ -6,7 +6,10 @@ from typing import Any
 
 from PySpice.Spice.Netlist import Netlist, SubCircuit
 
+from circuits.expressions.operations import OPERATIONS
+
 _LONGEST_QUOTE = 200
+TERNARY = OPERATIONS["where"].spice
 
 
 def number(value: float) -> str:
@@ -56,10 +59,11 @@ class Deck:
     """Parts are written in the order in which they are added.
 
     Only with `marks_parameters` do our instances keep the word `params:`. Xyce needs it, and ngspice's HSPICE mode
-    rejects it.
+    rejects it. `choice` is how the simulator spells a conditional.
     """
 
-    def __init__(self, kind: str, title: str, marks_parameters: bool = False) -> None:
+    def __init__(self, kind: str, title: str, marks_parameters: bool = False, choice: str = TERNARY) -> None:
+        self.choice = choice
         self._marks_parameters = marks_parameters
         self._parts: list[object] = [f"* clln-lab {kind} deck{': ' + quoted(title) if title else ''}\n"]
 

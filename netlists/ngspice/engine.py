@@ -9,7 +9,7 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.checks import require_number
-from circuits.devices.elements import Transistor
+from circuits.devices.transistor import Transistor
 from circuits.network.graph import Network
 from circuits.solving.engines import Copy, Drive, Solution
 from netlists.decks import copies
@@ -28,7 +28,7 @@ def loop_deck(copy: Copy, own: OwnParts) -> tuple[str, list[str]]:
     """A copy's deck, and the parameters that each solve sets: gates, sources, and two for each output node."""
     network, deck = copy.network, Deck("in-the-loop", "")
     edges = copies.present_edges(network)
-    copies.define_edge(deck, network.element, own, shifted=False)
+    copies.define_edges(deck, network, own, shifted=False)
     copies.add_sources(deck, network, [FREE], ["0"] * len(network.sources))
     copies.add_fixed_gates(deck, np.zeros(network.edge_count), edges)
     copies.add_copy(deck, network, FREE, copy.device_gain, None)

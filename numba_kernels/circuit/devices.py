@@ -1,37 +1,36 @@
-"""The devices of a group of runs, and the laws that give their currents."""
+"""The devices of a group of runs."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from numba_kernels.circuit.laws import MEASURE, call_law
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import Vector, Vectors, maximum, minimum, splat, sqrt, vectors, where
+from numba_kernels.lanes import Vector, Vectors, splat, vectors
 
 Floats = NDArray[np.float64]
 
 FREE_TWIN, CLAMPED_TWIN = 0, 1
-BODY_AT_GROUND, BODY_AT_FIRST, BODY_AT_SECOND = range(3)
-
-
-class Law(NamedTuple):
-    is_transistor: bool
-    body: int
-    body_effect: float
-    surface_potential: float
-    channel_modulation: float
+ADDRESS, FIRST_MEMBER, FIRST_CONSTANT = range(3)
 
 
 class Devices(NamedTuple):
-    """Learning edges come first in `ends`. Fixed linear links follow: source resistors and leaks to ground."""
+    """The network's edges come first in `ends`. Fixed linear links follow: source resistors and leaks."""
 
-    law: Law
+    laws: NDArray[np.int64]
+    """For each element: the address of its law, and where its `members` and its `constants` start. Then the totals."""
+    members: Indices
+    """The edges of each element in turn. Removed edges are left out."""
+    constants: Floats
     ends: Indices
-    slope: Floats
-    """A/V², shape (twins, edges, LANES); zero for a removed edge. One twin serves both when they match."""
-    threshold: Floats
-    """V, the same shape."""
+    gain: Floats
+    """Scales each current, shape (twins, edges, LANES). One twin serves both when they match."""
+    shift: Floats
+    """V, taken off each gate; the same shape."""
+    gate_scale: Floats
+    """V²/A, shape (edges,): one over the element's conductance for each volt of gate."""
     links: Floats
     """S, shape (links,)."""
     gates: Floats
@@ -60,66 +59,27 @@ def fill_vectors(target: Vectors, value: Any, count: int) -> None:
 
 
 @inline
-def twin_devices(devices: Devices, twin: int) -> tuple[Vectors, Vectors]:
-    """One twin's slopes and thresholds."""
-    stored = min(twin, len(devices.slope) - 1)
-    return vectors(devices.slope[stored]), vectors(devices.threshold[stored])
-
-
-@inline
-def resistor_conductance(slope: Vector, overdrive: Vector) -> Vector:
-    return slope * maximum(overdrive, 0.0)
-
-
-@inline
-def transistor_current(
-    law: Law, slope: Vector, overdrive: Vector, first: Vector, second: Vector
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """A SPICE level-1 NMOS whose gate stands `overdrive` above its unbiased threshold.
-
-    Returns the current from `first` to `second`, and its derivatives by `first`, by −`second` and by the gate.
-    """
-    forward = first >= second
-    source, drop = minimum(first, second), abs(first - second)
-    drive = overdrive - source
-    drive_by_body = splat(0.0)
-    if law.body_effect != 0.0:
-        body = splat(0.0) if law.body == BODY_AT_GROUND else first if law.body == BODY_AT_FIRST else second
-        bias, rest = body - source, np.sqrt(law.surface_potential)
-        # Under forward bias SPICE continues the square root along its tangent, down to zero.
-        root = sqrt(law.surface_potential - minimum(bias, 0.0))
-        depletion = maximum(root - maximum(bias, 0.0) * (0.5 / rest), 0.0)
-        drive -= law.body_effect * (depletion - rest)
-        drive_by_body = where(depletion > 0.0, 0.5 * law.body_effect / root, 0.0)
-    drive = maximum(drive, 0.0)
-    channel = minimum(drop, drive)
-    shape = channel * (drive - 0.5 * channel)
-    gain = slope * (1.0 + law.channel_modulation * drop)
-    by_gate = gain * channel
-    by_drain = gain * (drive - channel) + slope * law.channel_modulation * shape
-    by_body = by_gate * drive_by_body
-    by_source = by_drain + by_gate + by_body
-    sign = where(forward, 1.0, -1.0)
-    by_first, by_second = where(forward, by_drain, by_source), where(forward, by_source, by_drain)
-    if law.body == BODY_AT_FIRST:
-        by_first += sign * by_body
-    elif law.body == BODY_AT_SECOND:
-        by_second -= sign * by_body
-    return sign * gain * shape, by_first, by_second, sign * by_gate
+def apply_laws(
+    devices: Devices, job: int, twin: int, voltages: Vectors, by_edge: Vectors, summed: Vectors, inflow: Vectors
+) -> None:
+    """Give one of the jobs that `laws` defines to every element."""
+    laws, stored = devices.laws, min(twin, len(devices.gain) - 1)
+    state = (vectors(devices.gates), vectors(devices.gain[stored]), vectors(devices.shift[stored]), voltages)
+    for element in range(len(laws) - 1):
+        edges = devices.members[laws[element, FIRST_MEMBER] : laws[element + 1, FIRST_MEMBER]]
+        constants = devices.constants[laws[element, FIRST_CONSTANT] :]
+        call_law(laws[element, ADDRESS], (job, constants, edges, devices.ends, *state, by_edge, summed, inflow))
 
 
 @subroutine
-def edge_currents(devices: Devices, twin: int, voltages: Vectors, currents: Vectors, by_gate: Vectors) -> Vector:
-    """Fill in each edge's current and its derivative by the gate, and return the power that the edges dissipate."""
-    slope, threshold = twin_devices(devices, twin)
-    gates, power = vectors(devices.gates), splat(0.0)
-    for edge in range(len(devices.gates)):
-        first, second = voltages[devices.ends[edge, 0]], voltages[devices.ends[edge, 1]]
-        overdrive = gates[edge] - threshold[edge]
-        if devices.law.is_transistor:
-            currents[edge], _, _, by_gate[edge] = transistor_current(devices.law, slope[edge], overdrive, first, second)
-        else:
-            currents[edge] = resistor_conductance(slope[edge], overdrive) * (first - second)
-            by_gate[edge] = slope[edge] * (first - second)
-        power += currents[edge] * (first - second)
+def edge_currents(devices: Devices, twin: int, voltages: Vectors, currents: Vectors, sensitivity: Vectors) -> Vector:
+    """Fill in each edge's current, and return the power that the edges dissipate.
+
+    `sensitivity`, in V, is the current's derivative by the gate times `gate_scale`: for a resistor, its drop.
+    """
+    apply_laws(devices, MEASURE, twin, voltages, currents, sensitivity, sensitivity)
+    power = splat(0.0)
+    for edge in devices.members:
+        sensitivity[edge] *= devices.gate_scale[edge]
+        power += currents[edge] * (voltages[devices.ends[edge, 0]] - voltages[devices.ends[edge, 1]])
     return power

@@ -1,4 +1,4 @@
-"""Resistor networks: one factorisation serves every state of every sample until the gates move."""
+"""Linear networks: one factorisation serves every state of every sample until the gates move."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,12 @@ from numba_kernels.circuit.devices import (
     Devices,
     Drive,
     Floats,
+    apply_laws,
     copy_vectors,
     fill_vectors,
-    resistor_conductance,
-    twin_devices,
 )
 from numba_kernels.circuit.factorisation import factorise
+from numba_kernels.circuit.laws import CONDUCT
 from numba_kernels.circuit.pattern import Indices, Pattern
 from numba_kernels.circuit.substitution import factorise_outputs, solve_outputs, sweep_back, sweep_forward
 from numba_kernels.compilation import inline, subroutine
@@ -71,17 +71,13 @@ def _find_responses(solver: LinearSolver, twin: int) -> None:
 @subroutine
 def load_gates(solver: LinearSolver, devices: Devices) -> None:
     pattern, ends, edges = solver.pattern, devices.ends, len(devices.gates)
-    gates, diagonal = vectors(devices.gates), vectors(solver.scratch)
+    diagonal = vectors(solver.scratch)
     for twin in range(len(solver.factor)):
-        slope, threshold = twin_devices(devices, twin)
         conductance, factor = vectors(solver.conductance[twin]), vectors(solver.factor[twin])
         fill_vectors(diagonal, 0.0, solver.swept.shape[1])
-        for edge in range(len(ends)):
-            if edge < edges:
-                value = resistor_conductance(slope[edge], gates[edge] - threshold[edge])
-            else:
-                value = splat(devices.links[edge - edges])
-            conductance[edge] = value
+        apply_laws(devices, CONDUCT, twin, diagonal, conductance, diagonal, diagonal)
+        for edge in range(edges, len(ends)):
+            conductance[edge] = value = splat(devices.links[edge - edges])
             diagonal[ends[edge, 0]] += value
             diagonal[ends[edge, 1]] += value
         factorise(pattern, diagonal, conductance, 1, factor, factor)

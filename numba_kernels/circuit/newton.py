@@ -1,17 +1,19 @@
-"""Transistor networks: Newton's method, with each lane damped by itself and frozen once it has converged."""
+"""Nonlinear networks: Newton's method, with each lane damped by itself and frozen once it has converged."""
 
 from typing import NamedTuple
+
+import numpy as np
 
 from numba_kernels.circuit.devices import (
     Devices,
     Drive,
     Floats,
+    apply_laws,
     copy_vectors,
     fill_vectors,
-    transistor_current,
-    twin_devices,
 )
 from numba_kernels.circuit.factorisation import factorise
+from numba_kernels.circuit.laws import LINEARISE
 from numba_kernels.circuit.pattern import Pattern
 from numba_kernels.circuit.substitution import factorise_outputs, solve_outputs, sweep_back, sweep_forward
 from numba_kernels.compilation import inline, subroutine
@@ -55,25 +57,19 @@ def load_sources(solver: NewtonSolver, known: Floats, twins: int) -> None:
 
 @inline
 def _linearise(solver: NewtonSolver, devices: Devices, twin: int, voltages: Vectors) -> None:
-    slope, threshold = twin_devices(devices, twin)
-    gates, ends, edges = vectors(devices.gates), devices.ends, len(devices.gates)
+    ends, edges = devices.ends, len(devices.gates)
     inflow, diagonal, slopes = vectors(solver.step), vectors(solver.diagonal), vectors(solver.slopes)
     fill_vectors(inflow, 0.0, len(solver.step))
     fill_vectors(diagonal, 0.0, len(solver.step))
-    for edge in range(len(ends)):
-        first, second = ends[edge, 0], ends[edge, 1]
-        if edge < edges:
-            current, by_first, by_second, _ = transistor_current(
-                devices.law, slope[edge], gates[edge] - threshold[edge], voltages[first], voltages[second]
-            )
-        else:
-            by_first = by_second = splat(devices.links[edge - edges])
-            current = by_first * (voltages[first] - voltages[second])
+    apply_laws(devices, LINEARISE, twin, voltages, slopes, diagonal, inflow)
+    for edge in range(edges, len(ends)):
+        first, second, conductance = ends[edge, 0], ends[edge, 1], splat(devices.links[edge - edges])
+        current = conductance * (voltages[first] - voltages[second])
         inflow[first] -= current
         inflow[second] += current
-        diagonal[first] += by_first
-        diagonal[second] += by_second
-        slopes[2 * edge], slopes[2 * edge + 1] = by_first, by_second
+        diagonal[first] += conductance
+        diagonal[second] += conductance
+        slopes[2 * edge] = slopes[2 * edge + 1] = conductance
 
 
 @inline
@@ -108,7 +104,10 @@ def settle(
             break
         if iteration % _ATTEMPT == 0:
             longest = _LONGEST_STEP * 0.5 ** (iteration // _ATTEMPT)
-            fill_vectors(limit, longest, pattern.unknowns)
+            for node in range(pattern.unknowns):
+                limit[node] = longest
+                # A long step can make a steep law overflow, or leave its range.
+                voltages[node] = where(active & ~(abs(voltages[node]) < np.inf), 0.0, voltages[node])
         _linearise(solver, devices, twin, voltages)
         _find_step(solver, drive)
         moving = splat(0.0)
@@ -120,7 +119,8 @@ def settle(
             reach = maximum(minimum(reach, longest), _SHORTEST_LIMIT)
             limit[node] = where(step[node] < 0.0, -reach, reach)
             voltages[node] += where(active, maximum(minimum(step[node], reach), -reach), 0.0)
-            moving = where(abs(step[node]) < TOLERANCE, moving, 1.0)
+            # An infinite slope makes the step vanish without a solution.
+            moving = where((abs(step[node]) < TOLERANCE) & (vectors(solver.diagonal)[node] < np.inf), moving, 1.0)
         active &= moving != 0.0
     return active
 

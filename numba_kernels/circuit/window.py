@@ -12,7 +12,6 @@ from numba_kernels.circuit.devices import (
     copy_vectors,
     edge_currents,
     fill_vectors,
-    twin_devices,
 )
 from numba_kernels.circuit.instruction import Teacher, find_errors, set_drive
 from numba_kernels.circuit.measurement import EXPOSURE, READ_KEY, READ_NOISE, Channel, Readings, gather_moves
@@ -69,12 +68,11 @@ def _descend(solver: Solver, bench: Bench, duration: Vector) -> None:
     fill_vectors(response, 0.0, bench.states.shape[1])
     copy_vectors(vectors(bench.drive.current), response + bench.first_output, len(bench.drive.current))
     adjoint(solver, devices, bench.floating, free, response)
-    by_gate, slope = vectors(bench.per_edge[1]), twin_devices(devices, FREE_TWIN)[0]
-    edge_currents(devices, FREE_TWIN, free, vectors(bench.per_edge[0]), by_gate)
+    sensitivity = vectors(bench.per_edge[1])
+    edge_currents(devices, FREE_TWIN, free, vectors(bench.per_edge[0]), sensitivity)
     for edge in range(len(devices.gates)):
         drop = response[devices.ends[edge, 0]] - response[devices.ends[edge, 1]]
-        sensitivity = where(slope[edge] > 0.0, by_gate[edge] / slope[edge], 0.0)
-        vectors(bench.channel.moves)[edge] -= 2.0 * bench.channel.rate * duration * sensitivity * drop
+        vectors(bench.channel.moves)[edge] -= 2.0 * bench.channel.rate * duration * sensitivity[edge] * drop
 
 
 @inline

@@ -11,7 +11,7 @@ import pandas as pd
 
 import circuits
 from analysis import PALETTE, Figure, Section, Table
-from circuits.devices.elements import ELEMENTS
+from circuits.devices.presets import ELEMENTS
 from protocols.ring.runs import Arm, Outcome, run_arms
 from protocols.ring.settings import RingSettings
 from protocols.runner import Runner

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from circuits.devices.elements import Element
+from circuits.devices.base import Element
 from circuits.learning.conditions import CONDITIONS
 from netlists.choices import ConditionName, PartOptions, PartsChoice
 from protocols.settings import StudySettings

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 import circuits
-from circuits.devices.elements import JUNCTION_LEAK
+from circuits.devices.base import JUNCTION_LEAK
 
 
 def edge_currents(network, gates, voltages, threshold_offset=0.0, device_gain=1.0):

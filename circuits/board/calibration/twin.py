@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from circuits.arrays import Floats
 from circuits.board.recordings.experiment import CLAMPS, Experiment, Integers, Layout, Pairs
-from circuits.devices.elements import TRANSISTOR, Transistor
+from circuits.devices.transistor import TRANSISTOR, Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.learning.clamps import Clamp

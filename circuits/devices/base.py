@@ -1,0 +1,141 @@
+"""What every edge has: a law for its current, and a gate that learning can move."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuits.arrays import Floats
+from circuits.checks import finite_array, require_count, require_number
+from circuits.exceptions import InputError
+from circuits.expressions.formula import Formula
+
+FULL_SCALE = 4.985 / 11
+"""V. The range of the board's node voltages."""
+
+JUNCTION_LEAK = 1e-15
+"""S. The leak of a nonlinear device (SPICE's `gmin`), which defines the voltage of a node that is cut off."""
+
+TERMINALS = ("gate", "first", "second")
+GATE, FIRST, SECOND = range(3)
+MAX_LEVELS = 2**24
+
+
+class LaneCode(NamedTuple):
+    function: Any
+    """From `numba_kernels.circuit.laws.compile_law`."""
+    constants: Floats
+
+
+class SpiceEdge(NamedTuple):
+    lines: str
+    """The inside of a subcircuit with the pins a, b and gate, whose parameter `gain` scales the current."""
+    definitions: str = ""
+    """What the lines need from outside the subcircuit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Element(ABC):
+    """What an edge is made of. The defaults describe the 4×4 transistor board.
+
+    A kind of element gives its `current`, and all else derives from that.
+
+    Attributes:
+        gate_range: The lowest and highest gate, in V. Learning cannot move a gate beyond these.
+        initial_gate: The mean of the gates that training starts from unless it is given some, in V.
+        initial_spread: Their standard deviation, in V.
+        learning_rate: γ = 1/(R·C·V₀), in 1/(V·s): a gate's speed for each V² of contrast.
+        slew_limit: In 1/s. A gate moves no faster than this times its distance from the end of `gate_range` that it
+            is heading for. That is a driver which saturates, and charges the gate through a resistor.
+        levels: How many evenly spaced values the gate can take, from one end of `gate_range` to the other. Each batch
+            of moves ends on the nearest, so a move of under half a step is lost. By default the gate is continuous.
+    """
+
+    gate_range: tuple[float, float] = (1.0, 5.0)
+    initial_gate: float = 2.33
+    initial_spread: float = 0.01
+    learning_rate: float = 1 / (1e3 * 2.2e-6 * 0.33)
+    slew_limit: float | None = None
+    levels: int | None = None
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.learning_rate):
+            raise InputError("An element has one learning_rate. For one on each edge, use network.with_learning_rates.")
+        require_number("learning_rate", self.learning_rate, 0, above=True)
+        require_number("initial_spread", self.initial_spread, 0)
+        if self.slew_limit is not None:
+            require_number("slew_limit", self.slew_limit, 0, above=True)
+        if self.levels is not None:
+            require_count("levels", self.levels, 2, MAX_LEVELS)
+        low, high = finite_array("gate_range", self.gate_range, (2,)).tolist()
+        require_number("The highest gate", high, low, above=True)
+        require_number("initial_gate", self.initial_gate, low, high)
+        object.__setattr__(self, "gate_range", (low, high))
+
+    @abstractmethod
+    def current(self, gate: Any, first: Any, second: Any) -> Any:
+        """Amperes from the first node to the second, at these volts, which may be arrays."""
+
+    @cached_property
+    def formula(self) -> Formula:
+        return Formula.trace(self.current, TERMINALS)
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether the current is a conductance times the drop, at every gate."""
+        if self.formula.degree(FIRST, SECOND) > 1:
+            return False
+        gates = np.linspace(*self.gate_range, 33)
+        return not np.any([self.formula(gates, level, level) for level in (0.0, 1.0)])
+
+    @cached_property
+    def learns(self) -> bool:
+        """Whether the gate has any effect."""
+        return self.formula.degree(GATE) > 0
+
+    @cached_property
+    def conductance_per_volt(self) -> float:
+        """A/V², on average over `gate_range`. Where it is negative, learning drives the gate the other way."""
+        low, high = self.gate_range
+        # Both directions count, since a rectifier conducts in one only.
+        first, second = FULL_SCALE / 4 * np.eye(2)
+        rise = self.current(np.full(2, high), first, second) - self.current(np.full(2, low), first, second)
+        return float(np.mean(rise / (first - second)) / (high - low))
+
+    @property
+    def gate_step(self) -> float:
+        """V between levels; 0 for a continuous gate."""
+        return (self.gate_range[1] - self.gate_range[0]) / (self.levels - 1) if self.levels else 0.0
+
+    def lane_code(self) -> LaneCode:
+        return _compiled(self.formula)
+
+    def leaks(self, edges: NDArray[np.intp], ground: int) -> list[tuple[Any, Any, Any]]:
+        """The fixed links that come with these edges: first nodes, second nodes and conductances in S."""
+        return [] if self.is_linear else [(edges[:, 0], edges[:, 1], JUNCTION_LEAK)]
+
+    def spice(self, name: str, gate: str, choice: str) -> SpiceEdge:
+        """`name` is free for a model, `gate` is the gate's node, and `choice` is the simulator's np.where."""
+        terminals = (f"v({gate})", "v(a)", "v(b)")
+        if self.is_linear:
+            # The floor keeps the matrix regular in the first Newton step, when every gate is still at 0 V.
+            conductance = self.formula.derivative(FIRST).spice(*terminals, choice=choice)
+            return SpiceEdge(f"Bchannel a b i={{gain*max({conductance},{JUNCTION_LEAK})*v(a,b)}}")
+        current = self.formula.spice(*terminals, choice=choice)
+        return SpiceEdge(f"Bchannel a b i={{gain*{current}+{JUNCTION_LEAK}*v(a,b)}}")
+
+
+@lru_cache(maxsize=256)
+def _compiled(formula: Formula) -> LaneCode:
+    from numba_kernels.circuit.laws import compile_formula  # Settings name elements, and must not wait for Numba.
+
+    def with_slopes(*volts: Any) -> tuple[Any, ...]:
+        current = formula(*volts)
+        by_gate, by_first, by_second = (formula.derivative(by)(*volts) for by in (GATE, FIRST, SECOND))
+        return current, current, by_first, by_second, by_first, by_second, by_gate
+
+    whole = Formula.trace(with_slopes, TERMINALS)
+    return LaneCode(compile_formula(whole.program), whole.constants)
