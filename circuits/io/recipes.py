@@ -76,7 +76,7 @@ def saved_recipe(path: Path, run: int) -> Recipe:
         draw=chosen.draw,
         seed=procedure.seed,
         condition=procedure.condition,
-        exposure=chosen.exposure or recipe.exposure,
+        exposure=float(training.endpoints()["exposure"][run]),
         batch=procedure.batch,
     )
 

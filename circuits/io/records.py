@@ -132,4 +132,5 @@ def _absent(field: str, name: str) -> Function:
         raise InputError(f"This training used your own {field}. To resume it, use load_training(path, {field}={name}).")
 
     absent.__name__ = name
+    vars(absent)["is_absent"] = True  # For callers that would compile it, not call it.
     return absent

@@ -18,7 +18,7 @@ _REMEDY = "Give a file from save_training or save_network."
 
 
 def save_training(path: str | Path, training: Training) -> None:
-    """Store all that `resume` needs, except the code of a rule of your own.
+    """Store all that `resume` needs, except the code of a rule or an exposure schedule of your own.
 
     Args:
         path: The file to write. It may replace an earlier save, and nothing else.
@@ -28,14 +28,17 @@ def save_training(path: str | Path, training: Training) -> None:
     files.write_npz(path, records.to_arrays(training), FORMAT)
 
 
-def load_training(path: str | Path, *, rule: records.Function | None = None) -> Training:
+def load_training(
+    path: str | Path, *, rule: records.Function | None = None, exposure: records.Function | None = None
+) -> Training:
     """Open what `save_training` stored, in this release or an earlier one.
 
     Args:
         path: The file.
         rule: A rule of your own that the training used. It is needed only in order to resume.
+        exposure: The same for an exposure that was a function of the epoch.
     """
-    training = _read(path, {"rule": rule})
+    training = _read(path, {"rule": rule, "exposure": exposure})
     if not isinstance(training, Training):
         raise InputError(f"{path} holds a network and no training. Open it with load_network.")
     return training

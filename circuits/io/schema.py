@@ -13,10 +13,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from circuits.arrays import Floats
 from circuits.devices.resistor import Resistor
 from circuits.devices.transistor import Transistor
 from circuits.hardware.parts import Chip, Parts
+from circuits.learning import corrections
 from circuits.learning.clamps import Clamp
 from circuits.learning.conditions import Condition
 from circuits.learning.corrections import Correction
@@ -24,7 +27,6 @@ from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
 from circuits.training.results import Procedure, State, Training
 from circuits.training.runs import Run
-from numba_kernels import corrections
 
 FORMAT = 2
 
@@ -53,6 +55,12 @@ class Kind:
     """Gives an object's values by stored name, in place of its attributes."""
     build: Callable[..., Any] | None = None
     """Takes them as keywords, in place of the class."""
+
+
+def _training(*, state: State, runs: tuple[Run, ...], windows: int, **others: Any) -> Training:
+    if state.time is None:  # Files without a clock had constant exposures.
+        state = state._replace(time=windows * np.array([run.exposure for run in runs], float))
+    return Training(state=state, runs=runs, windows=windows, **others)
 
 
 _ELEMENT = "slope threshold gate_range initial_gate initial_spread learning_rate slew_limit"
@@ -86,12 +94,13 @@ KINDS = {
     "clamp": Kind(Clamp, "kind strength full_scale normalised"),
     "correction": Kind(Correction, "rule every calibrate memory hold"),
     # Trainings
-    "run": Kind(Run, "task draw parts gates exposure"),
+    "run": Kind(Run, "task draw parts gates exposure tags first_task"),
     "procedure": Kind(Procedure, "condition batch shuffle seed record_every count_energy"),
-    "state": Kind(State, "gates memory held tallies status"),
+    "state": Kind(State, "gates memory held tallies status time", absent={"time": None}),
     "training": Kind(
         Training,
         "network runs procedure engine state windows neutral_samples errors held_out_errors trajectory wall_time",
+        build=_training,
     ),
 }
 

@@ -2,22 +2,20 @@
 
 import threading
 from dataclasses import dataclass
-from functools import cache
-from numbers import Number
 from types import FunctionType
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from circuits.checks import require_choice, require_count, require_kind
 from circuits.exceptions import InputError
-from numba_kernels import corrections
-from numba_kernels.corrections import Edge, Rule
+from circuits.learning.snapshot import Snapshot, plain_function
+from numba_kernels.corrections import EXTRA_FIELDS, Rule, compile_rule, guard
+from numba_kernels.corrections import Edge as Edge
 
-HOLDS = (None, "ideal", "real")
 # Threads that start together would otherwise each compile the rule.
 _COMPILING = threading.Lock()
+_COMPILED: dict[str, "CompiledRule"] = {}
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,7 @@ class Correction:
     """A rule for one edge, and the schedule of its neutral (instruction-off) readings.
 
     `rule` takes an `Edge` and returns the gate's speed in V/s. Numba compiles it, so it keeps to scalar arithmetic.
+    It may call other functions and read outside values, which count as they stand when training starts.
     """
 
     rule: Rule
@@ -38,66 +37,77 @@ class Correction:
     """Pass neutral readings through a sample-and-hold: a perfect one, or one with the chip's errors."""
 
     def __post_init__(self) -> None:
-        require_kind("rule", self._function, FunctionType, "a plain function of one Edge")
+        require_kind("rule", plain_function(self.rule), FunctionType, "a plain function of one Edge")
         require_count("every", self.every)
         require_count("memory", self.memory, 0, 1000)
-        require_choice("hold", self.hold, HOLDS)
+        require_choice("hold", self.hold, (None, "ideal", "real"))
 
     @property
     def stored_scalars(self) -> int:
         """For each edge. A neutral reading has to be kept somewhere until it is used."""
         return max(self.memory + (self.hold is not None), int(self.every > 0 or self.calibrate))
 
-    def try_window(self, samples: int) -> None:
-        """Call the rule in Python, with and without a neutral reading, since compiled code does not check bounds."""
-        value, samples = np.float64(1), max(samples, int(self.every > 0 or self.calibrate))
-        try:
-            with np.errstate(all="ignore"):
-                for sampled in (True, False) if samples else (False,):
-                    self._function(Edge(value, value * sampled, sampled, samples, np.zeros(self.memory)))
-        except IndexError as error:
-            raise InputError(f"The rule {self.rule.__name__} needs more than memory={self.memory}: {error}.") from error
-
-    def rehearse(self, samples: int) -> None:
-        """Try the first counts of neutral readings, enough to step off the end of the memory, and the last."""
-        for count in (*range(1, min(samples, 2 * self.memory + 2)), samples):
-            self.try_window(count)
-
-    def compiled(self) -> Any:
-        self.try_window(0)
-        try:
-            with _COMPILING:
-                return corrections.compile_rule(_as_it_stands(self._function))
-        except NumbaError as error:
-            raise InputError(f"Numba cannot compile the rule {self.rule.__name__}: {error}") from error
-
-    @property
-    def _function(self) -> Any:
-        return getattr(self.rule, "py_func", self.rule)
+    def compiled(self) -> "CompiledRule":
+        """The rule as it stands now, with the present values of all that it reads from outside."""
+        if hasattr(self.rule, "is_absent"):
+            self.rule(None)  # type: ignore[arg-type]  # It stands in for a saved rule, and says how to pass that.
+        name, snapshot = self.rule.__name__, Snapshot(plain_function(self.rule))
+        if snapshot.unchecked_names:
+            raise InputError(
+                f"The rule {name} uses {snapshot.unchecked_names[0]}, which could reach outside its memory. "
+                "Index edge.memory directly."
+            )
+        with _COMPILING:
+            if snapshot.digest not in _COMPILED:
+                _COMPILED[snapshot.digest] = _compile(name, snapshot)
+            return _COMPILED[snapshot.digest]
 
 
-def _as_it_stands(rule: FunctionType) -> FunctionType:
-    """Numba takes the values that a rule reads from outside as constants, so each set of them needs its own copy."""
-    named = [rule.__globals__.get(name) for name in rule.__code__.co_names]
-    values = tuple(
-        value.tobytes() if isinstance(value, np.ndarray) else repr(value)
-        for value in (*named, *(cell.cell_contents for cell in rule.__closure__ or ()))
-        if isinstance(value, Number | np.generic | np.ndarray | tuple)
-    )
-    return _copy_for(rule, values) if values else rule
+class CompiledRule(NamedTuple):
+    apply: Any
+    needs_extras: bool
+    snapshot: Snapshot
+    """Compiled code points into its large arrays."""
 
 
-@cache
-def _copy_for(rule: FunctionType, values: tuple[bytes | str, ...]) -> FunctionType:
-    return FunctionType(rule.__code__, rule.__globals__, rule.__name__, rule.__defaults__, rule.__closure__)
+def _compile(name: str, snapshot: Snapshot) -> CompiledRule:
+    for function in snapshot.functions:
+        guard(function)
+    needs_extras = not EXTRA_FIELDS.isdisjoint(snapshot.names)
+    try:
+        return CompiledRule(compile_rule(snapshot.function, needs_extras, snapshot.digest), needs_extras, snapshot)
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        if snapshot.meets_random:
+            raise InputError(
+                f"Numba cannot compile the rule {name}. If it draws random numbers, which no seed would repeat, use "
+                f"edge.random instead: a uniform number that the run's seed fixes. {error}"
+            ) from error
+        raise InputError(
+            f"Numba cannot compile the rule {name}. A rule may use numbers, tuples, existing arrays and functions of "
+            f"those, but no lists, dicts, new arrays or recursion. {error}"
+        ) from error
 
 
-NO_CORRECTION = Correction(corrections.leave)
-SDIL = Correction(corrections.subtract_neutral, every=1)
+def leave(edge: Edge) -> float:
+    return edge.reading
+
+
+def subtract_neutral(edge: Edge) -> float:
+    return edge.reading - edge.neutral
+
+
+def subtract_mean_neutral(edge: Edge) -> float:
+    if edge.sampled:
+        edge.memory[0] += (edge.neutral - edge.memory[0]) / edge.samples
+    return float(edge.reading - edge.memory[0])
+
+
+NO_CORRECTION = Correction(leave)
+SDIL = Correction(subtract_neutral, every=1)
 """Subtract the same edge's reading on the same input with the instruction off."""
-CONSTANT_CALIBRATION = Correction(corrections.subtract_mean_neutral, calibrate=True, memory=1)
+CONSTANT_CALIBRATION = Correction(subtract_mean_neutral, calibrate=True, memory=1)
 """Subtract the edge's mean neutral reading at its initial gates."""
-CDS = Correction(corrections.subtract_neutral, every=1, hold="real")
+CDS = Correction(subtract_neutral, every=1, hold="real")
 """Correlated double sampling: SDIL through a real sample-and-hold."""
-AUTOZERO = Correction(corrections.subtract_neutral, every=5, hold="real")
+AUTOZERO = Correction(subtract_neutral, every=5, hold="real")
 """Sample in every fifth window, and hold in between whatever the input does."""

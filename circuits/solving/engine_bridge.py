@@ -1,7 +1,7 @@
 """Lets the compiled training loop call a Python `Engine`."""
 
 import ctypes
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -18,8 +18,11 @@ _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 class EngineBridge:
     """`solver` serves the first lane of `gates`. Call `raise_failure` after each kernel call."""
 
-    def __init__(self, engine: Engine, wiring: Wiring, chip: Chip, gates: Floats) -> None:
+    def __init__(
+        self, engine: Engine, wiring: Wiring, chip: Chip, gates: Floats, before_solve: Callable[[], object]
+    ) -> None:
         self._engine, self._wiring, self._gates = engine, wiring, gates[:, 0]
+        self._before_solve = before_solve
         self._copies = [
             Copy(wiring.network, twin, chip.threshold_offset[twin], chip.device_gain[twin]) for twin in (0, 1)
         ]
@@ -51,6 +54,7 @@ class EngineBridge:
             yield False
 
     def _solve(self, twin: int) -> bool:
+        self._before_solve()
         network = self._wiring.network
         held, injected = {}, {}
         for node, is_held, voltage, current in zip(

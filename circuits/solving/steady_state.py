@@ -1,11 +1,13 @@
 """Voltages, currents and outputs of a network at fixed gates."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from circuits.arrays import Floats
+from circuits.background import interruptible
 from circuits.checks import finite_array, require_choice, require_memory
 from circuits.exceptions import ConvergenceError, InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip
@@ -17,7 +19,7 @@ from numba_kernels.circuit.devices import Devices
 from numba_kernels.circuit.states import find_currents, find_states
 from numba_kernels.lanes import LANES
 
-# Node voltages solved in one kernel call, which bounds its memory and the wait for Ctrl-C.
+# Node voltages solved in one kernel call, which bounds its memory and the work left running after Ctrl-C.
 _VOLTAGES_PER_CALL = 1_000_000
 
 
@@ -97,7 +99,8 @@ def _solve_in_blocks(
         packed = _samples_in_lanes(rows)
         voltages, failed = lane_zeros(len(packed), wiring.node_count), lane_zeros(len(packed))
         row_gates = _samples_in_lanes(own_gates[start : start + block]) if own_gates is not None else lane_zeros(0, 0)
-        find_states(solver, devices, int(twin), applied, row_gates, packed, voltages, failed)
+        job = partial(find_states, solver, devices, int(twin), applied, row_gates, packed, voltages, failed)
+        interruptible(job, len(packed) * wiring.work_per_sample)
         failed += ~np.isfinite(voltages).all(axis=1)
         if failed.any():
             raise ConvergenceError(

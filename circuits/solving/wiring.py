@@ -72,6 +72,11 @@ class Wiring:
         self.rank = self.topology.rank[: network.node_count]
         self.resting_sources = np.array([0.0] * len(network.sources) + [*network.constants.values(), 0.0])
 
+    @property
+    def work_per_sample(self) -> int:
+        """A generous estimate of the vector operations in one sample's steady states, by Newton's method."""
+        return 20 * (self.topology.multiply_adds + 50 * len(self.ends) + len(self.network.output_nodes) ** 3)
+
     def bytes_per_group(self) -> int:
         """A generous estimate of what one group of lanes allocates."""
         outputs = len(self.network.output_nodes)

@@ -15,6 +15,7 @@ from circuits.hardware.parts import Chip
 from circuits.learning.conditions import Condition
 from circuits.network.graph import Network
 from circuits.solving.steady_state import predict
+from circuits.training.differences import differences
 from circuits.training.runs import Run
 from numba_kernels.circuit import window
 
@@ -56,6 +57,8 @@ class State(NamedTuple):
     tallies: Floats
     status: Floats
     """An index into `STATUSES`."""
+    time: Floats
+    """Seconds: the sum of the exposures of all windows so far."""
 
 
 def _tag_column(values: list[Any]) -> NDArray[Any]:
@@ -116,15 +119,21 @@ class Training:
         final_stretch = np.cumprod(at_zero[:, ::-1], axis=1).sum(axis=1)
         tallies = self.state.tallies.T
         measurements = np.maximum(tallies[window.OPEN_WINDOWS], 1) * self.network.edge_count
-        tags = dict.fromkeys(name for run in self.runs for name in run.task.tags)
+        tags = [{**run.task.tags, **run.tags} for run in self.runs]
+        names = dict.fromkeys(name for each in tags for name in each)
+        settings = differences(self.runs) | {name: [each.get(name) for each in tags] for name in names}
+        mean_exposures = self.state.time / max(self.windows, 1)
         columns: dict[str, Any] = {
             "task": [run.task.name for run in self.runs],
-            **{name: _tag_column([run.task.tags.get(name) for run in self.runs]) for name in tags},
+            **{name: _tag_column(values) for name, values in settings.items()},
             "draw": [run.draw for run in self.runs],
             "condition": self.procedure.condition.name,
             "engine": self.engine,
             "edges": self.network.edge_count,
-            "exposure": [run.exposure for run in self.runs],
+            "exposure": [
+                run.exposure if np.isscalar(run.exposure) else mean
+                for run, mean in zip(self.runs, mean_exposures, strict=True)
+            ],
             "status": self.status,
             "final_error": self.errors[:, -1],
             "reached_zero": at_zero.any(axis=1),
@@ -145,7 +154,7 @@ class Training:
         return {name: np.broadcast_to(values, runs) for name, values in columns.items()}
 
     def to_frame(self) -> pandas.DataFrame:
-        """One row a run, failed ones included."""
+        """One row a run, failed ones included, with a column for every setting in which the runs differ."""
         import pandas  # Training alone should not pay for this import.
 
         return pandas.DataFrame(self.endpoints())

@@ -1,7 +1,10 @@
 """One run, and the random streams that its identity keys."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +16,9 @@ from circuits.hardware.parts import IDEAL_PARTS, Chip, Parts
 from circuits.learning.conditions import Condition
 from circuits.learning.tasks import Task
 from circuits.network.graph import Network
+
+Exposure = float | Sequence[float] | Floats | Callable[[int], float]
+"""Seconds: one value, a value for each epoch, or a function of the epoch, counted from 0."""
 
 _GATES, _CHIP, _NOISE = range(3)
 
@@ -28,14 +34,19 @@ class Run:
     draw: int = 0
     parts: Parts | Chip | None = None
     gates: Floats | None = None
-    exposure: float | None = None
+    exposure: Exposure | None = None
+    tags: Mapping[str, Any] = field(default_factory=dict)
+    """Further columns for `Training.to_frame`."""
+    first_task: str | None = None
+    """After a change of task, the name of the task that keys this run's chip and initial gates."""
 
     def check(self, network: Network) -> None:
         require_kind("A run's task", self.task, Task, "a Task(inputs, targets)")
         require_count("draw", self.draw)
         if self.exposure is None:
             raise InputError("No exposure was given. Pass the length of a learning window in seconds, such as 0.01.")
-        require_number("exposure", self.exposure, 0, above=True)
+        self.exposures(range(0))
+        require_kind("tags", self.tags, Mapping, "a dict from column names to values")
         task = self.task
         if (task.inputs.shape[1], task.targets.shape[1]) != (len(network.sources), len(network.outputs)):
             raise InputError(
@@ -53,13 +64,35 @@ class Run:
                     f"{low} to {high} V."
                 )
 
+    def exposures(self, epochs: range) -> Floats:
+        """Seconds: the length of the windows in each of `epochs`, or one length if it is constant."""
+        exposure = self.exposure
+        if callable(exposure):
+            seconds = finite_array("The exposure schedule", [exposure(epoch) for epoch in epochs], (None,))
+        elif isinstance(exposure, Real | str):
+            require_number("exposure", exposure, 0, above=True)
+            return np.array([exposure], float)
+        else:
+            listed = finite_array("exposure", exposure, (None,))  # type: ignore[arg-type]
+            if len(listed) < epochs.stop:
+                raise InputError(
+                    f"A list of exposures needs a value for each epoch, but has none for epoch {len(listed)}. "
+                    "To compare exposures, pass a Run(task, exposure=each) for each."
+                )
+            seconds = listed[epochs.start : epochs.stop]
+        if (seconds <= 0).any():
+            raise InputError(
+                f"The exposure of epoch {epochs[seconds.argmin()]} is {seconds.min()}, but must be above 0."
+            )
+        return seconds
+
     def initial_gates(self, network: Network, seed: int) -> Floats:
         """The given gates, or the task's own draw, which all its chips and conditions share."""
         if self.gates is not None:
             return check_gates(network, self.gates)
         element = network.element
         pattern = np.arange(network.edge_count) if network.gate_pattern is None else network.gate_pattern
-        random = np.random.default_rng(self._stream(seed, _GATES))
+        random = np.random.default_rng(_stream(self.first_task or self.task.name, seed, _GATES))
         return np.clip(
             random.normal(element.initial_gate, element.initial_spread, pattern.max() + 1), *element.gate_range
         )[pattern]
@@ -69,15 +102,17 @@ class Run:
         parts = IDEAL_PARTS if self.parts is None or (condition and condition.errors == "none") else self.parts
         if isinstance(parts, Chip):
             return parts
-        return parts.draw(network.edge_count, self._stream(seed, _CHIP, network.edge_count, self.draw))
+        stream = _stream(self.first_task or self.task.name, seed, _CHIP, network.edge_count, self.draw)
+        return parts.draw(network.edge_count, stream)
 
-    def noise_keys(self, network: Network, seed: int) -> NDArray[np.int64]:
-        stream = self._stream(seed, _NOISE, network.edge_count, self.draw)
-        return stream.generate_state(4, np.uint64).view(np.int64)
+    def noise_keys(self, network: Network, seed: int, count: int) -> NDArray[np.int64]:
+        stream = _stream(self.task.name, seed, _NOISE, network.edge_count, self.draw)
+        return stream.generate_state(count, np.uint64).view(np.int64)
 
-    def _stream(self, seed: int, *purpose: int) -> np.random.SeedSequence:
-        task = int.from_bytes(hashlib.sha256(self.task.name.encode()).digest()[:8])
-        return np.random.SeedSequence(seed, spawn_key=(task, *purpose))
+
+def _stream(task_name: str, seed: int, *purpose: int) -> np.random.SeedSequence:
+    task = int.from_bytes(hashlib.sha256(task_name.encode()).digest()[:8])
+    return np.random.SeedSequence(seed, spawn_key=(task, *purpose))
 
 
 def check_gates(network: Network, gates: Floats | float) -> Floats:

@@ -1,11 +1,14 @@
 """Training one window at a time, with every state in view."""
 
+import dataclasses
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from circuits.arrays import Floats
+from circuits.background import interruptible, run_in_background
 from circuits.exceptions import ConvergenceError, InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip, Parts
 from circuits.learning.clamps import Clamp
@@ -15,12 +18,14 @@ from circuits.learning.tasks import Task
 from circuits.network.graph import Network
 from circuits.solving.engines import Engine
 from circuits.solving.wiring import Wiring
-from circuits.training.group import Group
+from circuits.training.group import LaneGroup
 from circuits.training.results import STATUSES, Procedure
-from circuits.training.runs import check_gates
-from circuits.training.stages import plan_schedule
+from circuits.training.runs import Exposure, check_gates
+from circuits.training.schedule import plan_schedule
+from circuits.training.signal_chain import pack_exposures
 from circuits.training.train import untrained
 from numba_kernels.circuit import window
+from numba_kernels.circuit.training import GATES_MOVED
 
 
 class Window(NamedTuple):
@@ -39,7 +44,8 @@ class Window(NamedTuple):
 class Stepper(Iterator[Window]):
     """Steps one run through its task's samples, without end, exactly as `train` does with `batch=1`.
 
-    The arguments are those of `train`. `gates` may be read or set between steps.
+    The arguments are those of `train`. `gates` may be read or set between steps. A step that Ctrl-C cuts short still
+    counts, and so may have moved the gates.
     """
 
     def __init__(
@@ -47,7 +53,7 @@ class Stepper(Iterator[Window]):
         network: Network,
         task: Task,
         *,
-        exposure: float,
+        exposure: Exposure,
         parts: Parts | Chip = IDEAL_PARTS,
         condition: Condition | str = "raw",
         clamp: Clamp | None = None,
@@ -60,35 +66,62 @@ class Stepper(Iterator[Window]):
         if procedure.condition.clamp.kind == "gradient":
             raise InputError("The exact gradient has no clamped state to step through. Use train().")
         start = untrained(network, task, procedure, parts=parts, draws=1, gates=gates, exposure=exposure)
-        # Skipping the evaluation at the start of each epoch saves an engine those solves.
-        schedule = plan_schedule(start, 1)._replace(scores_in_passing=True)
-        procedure.condition.correction.rehearse(schedule.calibration_samples)
-        self._group = Group(Wiring(network), start.runs, procedure, schedule, start.state, engine)
-        self._group.advance(-schedule.calibration_samples, 0)
-        self._sequence, self._windows, self._correction = task.epoch, 0, procedure.condition.correction
+        self._run = dataclasses.replace(start.runs[0], task=dataclasses.replace(start.runs[0].task, held_out=None))
+        # Nothing is scored, so skipping the evaluation at the start of each epoch spares those solves.
+        start, schedule = (
+            dataclasses.replace(start, runs=(self._run,)),
+            plan_schedule(start, 1)._replace(scores_in_passing=True),
+        )
+        self._correction, self._windows, self._busy = procedure.condition.correction, 0, threading.Lock()
+        rule = self._correction.compiled()
+        self._group = group = LaneGroup(Wiring(network), start, slice(0, 1), schedule, [np.zeros(1)], rule, engine)
+        # An engine stays on this thread, where its Python code hears Ctrl-C.
+        self._work = 0 if engine else group.wiring.work_per_sample
+        run_in_background([lambda: group.advance(0, 0)])
+        try:
+            calibration = schedule.calibration_samples
+            interruptible(lambda: group.advance(-calibration, 0), calibration * self._work)
+        except BaseException:
+            group.stop()
+            raise
 
     @property
     def gates(self) -> Floats:
-        return self._group.bench.devices.gates[:, 0].copy()
+        """V, for each edge."""
+        with self._busy:
+            return self._group.twins.devices.gates[:, 0].copy()
 
     @gates.setter
     def gates(self, gates: Floats) -> None:
-        self._group.bench.devices.gates[:, 0] = check_gates(self._group.wiring.network, gates)
-        self._group.log.gates_moved[0] = True
+        with self._busy:
+            self._group.twins.devices.gates[:, 0] = check_gates(self._group.wiring.network, gates)
+            self._group.records.signals[GATES_MOVED] = 1
 
     def step(self) -> Window:
-        group, position = self._group, self._windows % len(self._sequence)
-        group.schedule = group.schedule._replace(earlier_windows=self._windows - position)
-        if every := self._correction.every:
-            self._correction.try_window(group.schedule.calibration_samples + self._windows // every + 1)
-        group.advance(position, position + 1)
-        if status := int(group.log.status[0]):
-            raise ConvergenceError(f"Window {self._windows} failed: {STATUSES[status]}.")
-        self._windows += 1
-        instructed = bool(np.any(group.bench.teacher.errors[:, 0]))
-        floating = window.NEUTRAL if group.bench.mismatched[0] else window.FREE
-        states = group.bench.states[:, group.wiring.rank, 0]
+        """Run the next window, with the rule as it stands now."""
+        sample, group = interruptible(self._advance, self._work), self._group
+        instructed = bool(np.any(group.twins.teacher.errors[:, 0]))
+        floating = window.NEUTRAL if group.twins.mismatched[0] else window.FREE
+        states = group.twins.states[:, group.wiring.rank, 0]
         clamped = states[window.CLAMPED if instructed else floating]
-        return Window(int(self._sequence[position]), states[window.FREE], clamped, instructed, self.gates)
+        return Window(sample, states[window.FREE], clamped, instructed, self.gates)
+
+    def _advance(self) -> int:
+        with self._busy:
+            group, sequence = self._group, self._group.samples.sequence
+            epoch, position = divmod(self._windows, len(sequence))
+            if position == 0:
+                group.samples.exposures[...] = pack_exposures(
+                    [self._run.exposures(range(epoch, epoch + 1))], group.chips
+                )
+            if (rule := self._correction.compiled()) is not group.rule:
+                group.rule = rule
+                group.twins = group.twins._replace(chain=group.twins.chain._replace(needs_extras=rule.needs_extras))
+            group.schedule = group.schedule._replace(earlier_windows=self._windows - position)
+            group.advance(position, position + 1)
+            if status := int(group.records.status[0]):
+                raise ConvergenceError(f"Window {self._windows} failed: {STATUSES[status]}.")
+            self._windows += 1
+            return int(sequence[position])
 
     __next__ = step

@@ -1,13 +1,14 @@
 """Train many runs at once."""
 
 import dataclasses
-import threading
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from circuits import machine
 from circuits.arrays import Floats
-from circuits.checks import require_count, require_kind
+from circuits.checks import finite_array, require_count, require_kind
 from circuits.exceptions import InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip, Parts
 from circuits.learning.clamps import Clamp
@@ -18,9 +19,13 @@ from circuits.network.graph import Network
 from circuits.solving.engines import Engine
 from circuits.solving.wiring import Wiring
 from circuits.training import stages
-from circuits.training.group import initial_state
-from circuits.training.results import Procedure, Training
-from circuits.training.runs import Run, check_gates
+from circuits.training.differences import with_history
+from circuits.training.limits import check_runs, check_size
+from circuits.training.progress import Monitor, Progress
+from circuits.training.results import Procedure, State, Training
+from circuits.training.runs import Exposure, Run, check_gates
+from circuits.training.schedule import solve_count
+from numba_kernels.circuit.window import TALLIES
 
 MAX_RUNS = 1_000_000
 
@@ -30,7 +35,7 @@ def train(
     tasks: Task | Run | Sequence[Task | Run],
     *,
     epochs: int,
-    exposure: float | None = None,
+    exposure: Exposure | None = None,
     parts: Parts | Chip = IDEAL_PARTS,
     draws: int = 1,
     condition: Condition | str = "raw",
@@ -45,35 +50,40 @@ def train(
     count_energy: bool = False,
     engine: Engine | None = None,
     threads: int | None = None,
-    progress: stages.Progress | None = None,
+    progress: Progress | None = None,
 ) -> Training:
     """Train `network` on each task, once for each draw of its parts.
 
     A run's numbers depend on the seed, its task's name and its draw, and not on the other runs or the threads.
 
     Args:
-        tasks: Tasks of one shape and loss. A `Run` among them stands for itself alone, with its own settings.
+        network: The circuit.
+        tasks: Tasks of one shape and loss. A `Run` among them brings its own settings.
         epochs: Passes over the samples.
-        exposure: The length of a learning window in seconds, which acts as the learning rate.
+        exposure: The length of a learning window in seconds, which acts as the learning rate. A schedule is a
+            function of the epoch, counted from 0, or a list with a value for each epoch.
         parts: The sizes of component errors, from which each run draws a chip; or one chip for all runs.
-        draws: Runs for each task.
+        draws: Runs for each task or `Run`, each on its own chip. A `Run` with draw d gets those from d × `draws` on.
         condition: A name from `CONDITIONS`, or a `Condition`.
         clamp: Replaces the condition's clamp.
         correction: Replaces the condition's correction.
         batch: Windows whose moves are applied together. An epoch's end also ends a batch.
         shuffle: Give each epoch of each run its own order.
         gates: Initial gates in V, one or one for each edge. By default each task draws its own.
+        seed: Keys the initial gates, the chips, the noise and `edge.random`.
         damage: The edges to remove at the start of given epochs, counted from 0.
         record_every: Keep the gates after every so many windows, in `trajectory`.
         count_energy: Sum the power in both copies' edges over the open windows, as `energy` in J.
         engine: Finds the steady states in place of the built-in solver.
         threads: By default one for each core, or a single one with an engine.
-        progress: Called now and then with the share of the work that is done.
+        progress: Called on this thread, about ten times a second, with the share of the work that is done.
     """
     procedure = Procedure(
         choose_condition(condition, clamp, correction), batch, shuffle, seed, record_every, count_energy
     )
-    start = untrained(network, tasks, procedure, parts=parts, draws=draws, gates=gates, exposure=exposure)
+    start = Monitor(progress).wait_for(
+        lambda: untrained(network, tasks, procedure, parts=parts, draws=draws, gates=gates, exposure=exposure)
+    )
     return resume(start, epochs=epochs, damage=damage, engine=engine, threads=threads, progress=progress)
 
 
@@ -82,40 +92,52 @@ def resume(
     *,
     epochs: int,
     tasks: Task | Sequence[Task] | None = None,
+    exposure: Exposure | None = None,
+    parts: Parts | Chip | Sequence[Parts | Chip] | None = None,
     damage: Mapping[int, Iterable[int]] | None = None,
     engine: Engine | None = None,
     threads: int | None = None,
-    progress: stages.Progress | None = None,
+    progress: Progress | None = None,
 ) -> Training:
     """Train for further epochs, with the same numbers as an unbroken run. Curves are extended.
 
-    `tasks`, one for all runs or one for each, replace what the runs are taught; their chips stay. The epochs of
-    `damage` count from this call. An engine is not remembered: pass it again, or the built-in solver takes over.
+    Gates, the rule's memory and the holds carry over, whatever else is changed.
+
+    Args:
+        training: What `train`, `resume` or `load_training` returned. It is left as it is.
+        epochs: Further passes over the samples.
+        tasks: One for all runs or one for each, in place of what they are taught. Their chips stay.
+        exposure: Seconds, in place of every run's. A list has a value for each epoch of this call; a function takes
+            the epoch counted from the start of the training.
+        parts: One for all runs or one for each. Given `Parts`, each run keeps its draw, scaled to the new sizes.
+        damage: The edges to remove at the start of given epochs, counted from this call.
+        engine: As in `train`. It is not remembered: pass it again, or the built-in solver takes over.
+        threads: As in `train`.
+        progress: As in `train`.
     """
     require_kind("training", training, Training, "what train() returns")
     require_kind("damage", damage, Mapping | None, "a dict from epochs to lists of edges")
     require_count("epochs", epochs)
     if engine and training.procedure.condition.clamp.kind == "gradient":
         raise InputError("The exact gradient needs the built-in solver. Leave out engine, or use Clamp.current().")
-    if tasks is not None:
-        training = _with_tasks(training, tasks)
+    if threads is None:
+        threads = 1 if engine else machine.cores()
+    require_count("threads", threads, 1)
+    if not (tasks is None and exposure is None and parts is None):
+        training = _changed(training, tasks, exposure, parts)
     networks, latest = {0: training.network}, training.network
     for epoch, edges in sorted((damage or {}).items()):
         require_count("An epoch of damage", epoch, 0, epochs)
         networks[int(epoch)] = latest = latest.without_edges(edges)
 
-    done, total, lock = 0.0, max(epochs, 1) * len(training.runs), threading.Lock()
-
-    def count(run_epochs: float) -> None:
-        nonlocal done
-        with lock:
-            done += run_epochs
-            if progress:
-                progress(done / total)
-
-    for start, stop in zip(networks, [*list(networks)[1:], int(epochs)], strict=True):
-        damaged = dataclasses.replace(training, network=networks[start])
-        training = stages.advance(damaged, stop - start, engine, stages.thread_count(threads, engine), count)
+    lengths = np.diff([*networks, int(epochs)]).tolist()
+    with Monitor(progress) as monitor:
+        rule = monitor.wait_for(training.procedure.condition.correction.compiled)
+        monitor.total = len(training.runs) * solve_count(training, lengths)
+        for network, length in zip(networks.values(), lengths, strict=True):
+            damaged = dataclasses.replace(training, network=network)
+            training = stages.advance(damaged, length, rule, engine, threads, monitor)
+        monitor.report()
     return training
 
 
@@ -127,27 +149,31 @@ def untrained(
     parts: Parts | Chip,
     draws: int,
     gates: Floats | float | None,
-    exposure: float | None,
+    exposure: Exposure | None,
 ) -> Training:
     """Checked runs at their initial gates, not yet evaluated."""
     items = [tasks] if isinstance(tasks, Task | Run) else list(tasks)
     require_count("draws", draws, 1)
     for item in items:
         require_kind("A task", item, Task | Run, "a Task(inputs, targets) or a Run")
-    count = sum(int(draws) if isinstance(item, Task) else 1 for item in items)
+    count = int(draws) * len(items)
     require_count("The number of runs", count, 1, MAX_RUNS)
     wiring = Wiring(network)
-    stages.check_size(wiring, count, procedure.condition.correction.memory, 0, 0, 1)
+    check_size(wiring, count, procedure.condition.correction.memory, 0, 0, 1)
     if gates is not None and not np.isscalar(gates):
         gates = check_gates(network, gates)  # A copy, since the runs outlive this call.
-    shared = {"parts": parts, "gates": gates, "exposure": exposure}
-    runs = tuple(
-        dataclasses.replace(run, **{name: value for name, value in shared.items() if getattr(run, name) is None})  # type: ignore[arg-type]
-        for item in items
-        for run in ([item] if isinstance(item, Run) else [Run(item, draw) for draw in range(draws)])
+    shared = {"parts": parts, "gates": gates, "exposure": _kept(exposure)}
+    firsts = [_completed(item if isinstance(item, Run) else Run(item), shared) for item in items]
+    check_runs(firsts, wiring)
+    runs = tuple(dataclasses.replace(run, draw=run.draw * int(draws) + draw) for run in firsts for draw in range(draws))
+    state = State(
+        gates=np.array([run.initial_gates(network, procedure.seed) for run in runs]),
+        memory=np.zeros((count, procedure.condition.correction.memory, network.edge_count)),
+        held=np.zeros((count, network.edge_count)),
+        tallies=np.zeros((count, TALLIES)),
+        status=np.zeros(count),
+        time=np.zeros(count),
     )
-    stages.check_runs(runs, wiring)
-    state = initial_state(wiring, runs, procedure)
     return Training(
         network,
         runs,
@@ -163,14 +189,45 @@ def untrained(
     )
 
 
-def _with_tasks(training: Training, tasks: Task | Sequence[Task]) -> Training:
-    tasks = [tasks] * len(training.runs) if isinstance(tasks, Task) else list(tasks)
-    if len(tasks) != len(training.runs):
-        raise InputError(f"There are {len(tasks)} tasks for {len(training.runs)} runs. Give one, or one for each run.")
-    network, seed = training.network, training.procedure.seed
-    runs = tuple(
-        dataclasses.replace(run, task=task, parts=run.chip(network, seed), gates=run.initial_gates(network, seed))
-        for run, task in zip(training.runs, tasks, strict=True)
-    )
-    stages.check_runs(runs, Wiring(network))
-    return dataclasses.replace(training, runs=runs)
+def _completed(run: Run, shared: Mapping[str, Any]) -> Run:
+    own = {"parts": run.parts, "gates": run.gates, "exposure": _kept(run.exposure)}
+    return dataclasses.replace(run, **{name: shared[name] if value is None else value for name, value in own.items()})
+
+
+def _kept(exposure: Exposure | None, earlier_epochs: int = 0) -> Exposure | None:
+    """A list of exposures is copied, and indexed from the start of the training."""
+    if exposure is None or callable(exposure):
+        return exposure
+    if not np.ndim(exposure):
+        return np.asarray(exposure).item()  # type: ignore[no-any-return]
+    return np.pad(finite_array("exposure", exposure, (None,)), (earlier_epochs, 0))
+
+
+def _changed(
+    training: Training,
+    tasks: Task | Sequence[Task] | None,
+    exposure: Exposure | None,
+    parts: Parts | Chip | Sequence[Parts | Chip] | None,
+) -> Training:
+    def for_each_run(name: str, given: Any) -> list[Any]:
+        count = len(training.runs)
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given] * count
+        if len(values) != count:
+            raise InputError(f"There are {len(values)} {name} for {count} runs. Give one, or one for each run.")
+        return values
+
+    exposure = _kept(exposure, training.epochs)
+    runs = [
+        dataclasses.replace(
+            run,
+            task=run.task if task is None else task,
+            first_task=run.first_task or run.task.name,
+            parts=run.parts if own_parts is None else own_parts,
+            exposure=run.exposure if exposure is None else exposure,
+        )
+        for run, task, own_parts in zip(
+            training.runs, for_each_run("tasks", tasks), for_each_run("parts", parts), strict=True
+        )
+    ]
+    check_runs(runs, Wiring(training.network))
+    return dataclasses.replace(training, runs=with_history(training.runs, runs, training.epochs))

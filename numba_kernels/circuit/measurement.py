@@ -8,25 +8,36 @@ from numpy.typing import NDArray
 from numba_kernels.circuit.devices import Floats
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import LANES, Mask, Vector, Vectors, any_lane, fma, maximum, minimum, splat, vectors, where
-from numba_kernels.noise import normal, random_bits
+from numba_kernels.corrections import (
+    CLAMPED_DROP,
+    FAULT,
+    FREE_DROP,
+    HELD,
+    IDEAL,
+    NEUTRAL,
+    NOTHING,
+    RANDOM,
+    READING,
+    TIME,
+    UPDATE,
+)
+from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, fma, maximum, minimum, splat, vectors, where
+from numba_kernels.noise import normal, random_bits, uniform
 
 # Edges go through the rule in tiles that stay in the first-level cache. One 64-bit draw gives a tile's random signs.
 TILE = 32
 
-# Rows of `Channel.errors`, `Channel.hold`, `Channel.levels`, `Channel.keys` and `Channel.tile`.
-FREE_GAIN, CLAMPED_GAIN, FREE_OFFSET, CLAMPED_OFFSET, MULTIPLIER_OFFSET = range(5)
-HOLD_GAIN, PEDESTAL, HELD_VALUE = range(3)
-EXPOSURE, READ_NOISE, LEAK_PER_WINDOW, UNSETTLED, RETENTION, SAMPLING_NOISE = range(6)
-SIGN_KEY, READ_KEY, SAMPLING_KEY, SHUFFLE_KEY = range(4)
-_IDEAL, _READING, _NEUTRAL, _OFFERED, _UPDATE = range(5)
-TILE_ROWS = 5
-
-NO_HOLD, IDEAL_HOLD, REAL_HOLD = range(3)
+# Rows of `SignalChain.errors`, `.hold`, `.levels` and `.keys`. Both the kernels and their packing go by these names.
+FREE_GAIN, CLAMPED_GAIN, FREE_OFFSET, CLAMPED_OFFSET, MULTIPLIER_OFFSET, ERROR_ROWS = range(6)
+HOLD_GAIN, PEDESTAL, HELD_VALUE, HOLD_ROWS = range(4)
+EXPOSURE, LEAK_PER_WINDOW, READ_NOISE, UNSETTLED, RETENTION, SAMPLING_NOISE, CLOCK, OPEN_TIME, FAULTED, LEVELS = range(
+    10
+)
+SIGN_KEY, READ_KEY, SAMPLING_KEY, SHUFFLE_KEY, RULE_KEY, KEYS = range(6)
 
 
-class Channel(NamedTuple):
-    """The learning circuitry of a group of runs."""
+class SignalChain(NamedTuple):
+    """What lies between each edge's drops and its gate: amplifiers, multiplier, hold, rule and driver."""
 
     rate: float
     """γ, in 1/(V·s)."""
@@ -37,21 +48,24 @@ class Channel(NamedTuple):
     normalised: bool
     """Whether a batch's windows are rescaled to a mean of one exposure."""
     random_signs: bool
-    hold_kind: int
+    has_hold: bool
+    needs_extras: bool
+    """Whether the rule reads any of `corrections.EXTRA_FIELDS`."""
     plastic: NDArray[np.bool_]
     errors: Floats
-    """Shape (edges, 5, LANES); or one row that serves every edge, which spares memory traffic."""
+    """Shape (edges, ERROR_ROWS, LANES); or one row that serves every edge, which spares memory traffic."""
     hold: Floats
-    """Shape (edges, 3, LANES)."""
+    """Shape (edges, HOLD_ROWS, LANES)."""
     levels: Floats
+    """What all edges of a run share, shape (LEVELS, LANES). CLOCK sums the exposures so far, OPEN_TIME the seconds of
+    this batch's windows, and FAULTED is 1 once the rule has raised an exception."""
     keys: NDArray[np.int64]
     memory: Floats
     """The correction's, shape (tiles, stored, TILE·LANES)."""
     moves: Floats
     """What each gate has gathered in this batch, shape (edges, LANES)."""
-    open_time: Floats
-    """The seconds of this batch's windows so far, shape (1, LANES)."""
     tile: Floats
+    """Shape (corrections.TILE_ROWS, TILE·LANES)."""
 
 
 class Readings(NamedTuple):
@@ -69,20 +83,29 @@ class Readings(NamedTuple):
 
 
 @inline
+def _errors_of(chain: SignalChain, edge: int) -> Vectors:
+    return vectors(chain.errors) + (ERROR_ROWS if len(chain.errors) > 1 else 0) * edge
+
+
+@inline
+def _amplify(errors: Vectors, free: Vector, clamped: Vector) -> tuple[Vector, Vector]:
+    return fma(errors[FREE_GAIN], free, errors[FREE_OFFSET]), fma(errors[CLAMPED_GAIN], clamped, errors[CLAMPED_OFFSET])
+
+
+@inline
 def _measure(rate: float, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
     # Rounded the same way in every use, so that equal states give equal readings and SDIL cancels exactly.
-    first = fma(errors[FREE_GAIN], free, errors[FREE_OFFSET])
-    second = fma(errors[CLAMPED_GAIN], clamped, errors[CLAMPED_OFFSET])
+    first, second = _amplify(errors, free, clamped)
     return fma((first - second) * (first + second), rate, errors[MULTIPLIER_OFFSET])
 
 
 @inline
-def _read_tile(channel: Channel, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
-    ideal, reading = vectors(channel.tile[_IDEAL]), vectors(channel.tile[_READING])
-    neutral, stride = vectors(channel.tile[_NEUTRAL]), 5 if len(channel.errors) > 1 else 0
+def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
+    ideal, reading = vectors(chain.tile[IDEAL]), vectors(chain.tile[READING])
+    neutral = vectors(chain.tile[NEUTRAL])
     for index in range(count):
         first, second = ends[start + index, 0], ends[start + index, 1]
-        errors = vectors(channel.errors) + stride * (start + index)
+        errors = _errors_of(chain, start + index)
         free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
         neutral_free = neutral_clamped = exact_free = free
         exact_clamped = clamped
@@ -91,12 +114,12 @@ def _read_tile(channel: Channel, ends: Indices, states: Readings, start: int, co
             neutral_clamped = states.neutral_clamped[first] - states.neutral_clamped[second]
             exact_free = states.exact_free[first] - states.exact_free[second]
             exact_clamped = states.exact_clamped[first] - states.exact_clamped[second]
-        exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * channel.rate
-        measured = _measure(channel.rate, errors, free, clamped)
-        unprompted = _measure(channel.rate, errors, neutral_free, neutral_clamped)
+        exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * chain.rate
+        measured = _measure(chain.rate, errors, free, clamped)
+        unprompted = _measure(chain.rate, errors, neutral_free, neutral_clamped)
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted
-    if channel.random_signs:
-        bits = random_bits(vectors(channel.keys)[SIGN_KEY], counter + start)
+    if chain.random_signs:
+        bits = random_bits(vectors(chain.keys)[SIGN_KEY], counter + start)
         for index in range(count):
             reading[index] = where(bits < 0, 2.0 * ideal[index] - reading[index], reading[index])
             neutral[index] = where(bits << 1 < 0, -neutral[index], neutral[index])
@@ -104,37 +127,47 @@ def _read_tile(channel: Channel, ends: Indices, states: Readings, start: int, co
 
 
 @inline
-def _hold_tile(channel: Channel, start: int, count: int, sampled: bool, counter: int) -> None:
-    neutral, offered = vectors(channel.tile[_NEUTRAL]), vectors(channel.tile[_OFFERED])
-    levels, key = vectors(channel.levels), vectors(channel.keys)[SAMPLING_KEY]
+def _add_extras(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
+    tile, key = vectors(chain.tile), vectors(chain.keys)[RULE_KEY]
     for index in range(count):
-        hold = vectors(channel.hold) + 3 * (start + index)
-        if channel.hold_kind == IDEAL_HOLD:
-            value = neutral[index] if sampled else hold[HELD_VALUE]
-        else:
-            value = hold[HELD_VALUE] * levels[RETENTION]
-            if sampled:
-                settled = neutral[index] + (value - neutral[index]) * levels[UNSETTLED]
-                noise = levels[SAMPLING_NOISE] * normal(key, counter + start + index)
-                value = hold[HOLD_GAIN] * settled + hold[PEDESTAL] + noise
-        hold[HELD_VALUE] = offered[index] = value
+        first, second, errors = ends[start + index, 0], ends[start + index, 1], _errors_of(chain, start + index)
+        free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
+        tile[FREE_DROP * TILE + index], tile[CLAMPED_DROP * TILE + index] = _amplify(errors, free, clamped)
+        tile[TIME * TILE + index] = vectors(chain.levels)[CLOCK]
+        tile[RANDOM * TILE + index] = uniform(key, counter + start + index)
 
 
 @inline
-def _slewed(channel: Channel, speed: Vector, gate: Vector) -> Vector:
-    if channel.slew_limit == 0.0:
+def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, counter: int) -> None:
+    neutral, held = vectors(chain.tile[NEUTRAL]), vectors(chain.tile[HELD])
+    levels, key = vectors(chain.levels), vectors(chain.keys)[SAMPLING_KEY]
+    noisy = any_lane(levels[SAMPLING_NOISE] != 0.0)
+    for index in range(count):
+        hold = vectors(chain.hold) + HOLD_ROWS * (start + index)
+        value = hold[HELD_VALUE] * levels[RETENTION]
+        if sampled:
+            settled = neutral[index] + (value - neutral[index]) * levels[UNSETTLED]
+            value = hold[HOLD_GAIN] * settled + hold[PEDESTAL]
+            if noisy:
+                value += levels[SAMPLING_NOISE] * normal(key, counter + start + index)
+        hold[HELD_VALUE] = held[index] = value
+
+
+@inline
+def _slewed(chain: SignalChain, speed: Vector, gate: Vector) -> Vector:
+    if chain.slew_limit == 0.0:
         return speed
-    up, down = (channel.highest_gate - gate) * channel.slew_limit, (channel.lowest_gate - gate) * channel.slew_limit
+    up, down = (chain.highest_gate - gate) * chain.slew_limit, (chain.lowest_gate - gate) * chain.slew_limit
     # Comparisons let a NaN through, so that the run still fails.
     return where(speed > up, up, where(speed < down, down, speed))
 
 
 @subroutine
 def gather_moves(
-    channel: Channel,
+    chain: SignalChain,
     correct: Any,
     ends: Indices,
-    gates: Vectors,
+    gates: Floats,
     states: Readings,
     duration: Vector,
     window: int,
@@ -142,47 +175,47 @@ def gather_moves(
     samples: int,
 ) -> tuple[Vector, Vector]:
     """Add one window's moves. Returns the sums over edges of the squared update residual and predictor error."""
-    tile, edges = channel.tile, len(channel.moves)
-    ideal, reading, neutral = vectors(tile[_IDEAL]), vectors(tile[_READING]), vectors(tile[_NEUTRAL])
-    update = vectors(tile[_UPDATE])
-    # Without a hold nothing writes the offered row, so it gives the zeros of a window with no neutral reading.
-    offered = tile[_NEUTRAL if sampled and channel.hold_kind == NO_HOLD else _OFFERED]
+    tile, edges = chain.tile, len(chain.moves)
+    ideal, reading, neutral = vectors(tile[IDEAL]), vectors(tile[READING]), vectors(tile[NEUTRAL])
+    update = vectors(tile[UPDATE])
+    offered, levels = tile[HELD if chain.has_hold else NEUTRAL if sampled else NOTHING], vectors(chain.levels)
     residuals, mispredictions = splat(0.0), splat(0.0)
     for start in range(0, edges, TILE):
         count = min(TILE, edges - start)
-        _read_tile(channel, ends, states, start, count, window * edges)
-        if channel.hold_kind != NO_HOLD:
-            _hold_tile(channel, start, count, sampled, window * edges)
-        correct(
-            tile[_READING], offered, sampled, samples, channel.memory[start // TILE], tile[_UPDATE][: count * LANES]
-        )
-        moves = vectors(channel.moves) + start
+        _read_tile(chain, ends, states, start, count, window * edges)
+        if chain.has_hold:
+            _hold_tile(chain, start, count, sampled, window * edges)
+        if chain.needs_extras:
+            _add_extras(chain, ends, states, start, count, window * edges)
+        if correct(tile, offered, gates[start : start + count], chain.memory[start // TILE], sampled, samples):
+            for index in range(count):
+                levels[FAULTED] = maximum(levels[FAULTED], vectors(tile[FAULT])[index])
+        moves = vectors(chain.moves) + start
         for index in range(count):
             residual, misprediction = update[index] - ideal[index], reading[index] - update[index] - neutral[index]
             residuals += residual * residual
             mispredictions += misprediction * misprediction
-            moves[index] += _slewed(channel, update[index], gates[start + index]) * duration
-    vectors(channel.open_time)[0] += duration
+            moves[index] += _slewed(chain, update[index], vectors(gates)[start + index]) * duration
+    levels[OPEN_TIME] += duration
     return residuals, mispredictions
 
 
 @subroutine
-def move_gates(channel: Channel, gates: Vectors, windows: int) -> Mask:
+def move_gates(chain: SignalChain, gates: Vectors, windows: int) -> Mask:
     """Apply a batch's moves and its leakage, then the limits. Returns the lanes where a move was not finite."""
-    moves, leak = vectors(channel.moves), vectors(channel.levels)[LEAK_PER_WINDOW]
-    kept, broken = splat(1.0), splat(0.0)
+    moves, levels = vectors(chain.moves), vectors(chain.levels)
+    leak, kept, broken = levels[LEAK_PER_WINDOW], splat(1.0), splat(0.0)
     if any_lane(leak != 0.0):
         for _ in range(windows):
             kept *= 1.0 - leak
-    open_time = vectors(channel.open_time)
-    if channel.normalised:
-        stretch = where(open_time[0] > 0.0, vectors(channel.levels)[EXPOSURE] * float(windows) / open_time[0], 0.0)
-        for edge in range(len(channel.moves)):
+    if chain.normalised:
+        stretch = where(levels[OPEN_TIME] > 0.0, levels[EXPOSURE] * float(windows) / levels[OPEN_TIME], 0.0)
+        for edge in range(len(chain.moves)):
             moves[edge] *= stretch
-    open_time[0] = 0.0
-    for edge in range(len(channel.moves)):
-        if channel.plastic[edge]:
+    levels[OPEN_TIME] = 0.0
+    for edge in range(len(chain.moves)):
+        if chain.plastic[edge]:
             broken = where(abs(moves[edge]) < np.inf, broken, 1.0)
-            gates[edge] = minimum(maximum(gates[edge] * kept + moves[edge], channel.lowest_gate), channel.highest_gate)
+            gates[edge] = minimum(maximum(gates[edge] * kept + moves[edge], chain.lowest_gate), chain.highest_gate)
         moves[edge] = 0.0
     return broken != 0.0

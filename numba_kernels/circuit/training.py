@@ -7,19 +7,22 @@ from numpy.typing import NDArray
 
 from numba_kernels.circuit.devices import FREE_TWIN, Floats, copy_vectors, fill_vectors
 from numba_kernels.circuit.instruction import score
-from numba_kernels.circuit.measurement import SHUFFLE_KEY, move_gates
+from numba_kernels.circuit.measurement import CLOCK, EXPOSURE, FAULTED, LEAK_PER_WINDOW, SHUFFLE_KEY, move_gates
 from numba_kernels.circuit.solver import Solver, load_gates, load_sources, settle
-from numba_kernels.circuit.window import FREE, PROBE, Bench, learn
+from numba_kernels.circuit.window import FREE, PROBE, Twins, learn
 from numba_kernels.compilation import inline, kernel, subroutine
 from numba_kernels.lanes import LANES, Vector, any_lane, splat, vectors, where
 from numba_kernels.noise import uniform
 
 Integers = NDArray[np.int64]
 
-OK, NOT_CONVERGED, NOT_FINITE, IDLE = 0.0, 1.0, 2.0, 3.0
+OK, NOT_CONVERGED, NOT_FINITE, IDLE, RULE_FAULT = 0.0, 1.0, 2.0, 3.0, 4.0
+# Entries of `Records.signals`: whether the solver has yet to see the current gates, the samples solved so far, and
+# another thread's request to stop.
+GATES_MOVED, SOLVED, STOP, SIGNALS = range(4)
 
 
-class Lessons(NamedTuple):
+class Samples(NamedTuple):
     """The tasks of a group. Each has its training samples first, then its held-out ones."""
 
     inputs: Floats
@@ -32,9 +35,13 @@ class Lessons(NamedTuple):
     shuffle: bool
     order: Integers
     """This epoch's sequence in each lane, shape (windows, LANES)."""
+    exposures: Floats
+    """Each window's length and the share of a gate that leaks in it, shape (epochs, or 1 for all, 2, LANES)."""
 
 
 class Schedule(NamedTuple):
+    """When gates move, and when neutral readings and records are taken."""
+
     epochs: int
     batch: int
     scores_in_passing: bool
@@ -46,95 +53,116 @@ class Schedule(NamedTuple):
     earlier_windows: int
 
 
-class Log(NamedTuple):
+class Records(NamedTuple):
+    """What the loop reports."""
+
     status: Floats
     """Shape (LANES,)."""
-    gates_moved: NDArray[np.bool_]
-    """One flag: the solver has yet to see the current gates."""
+    signals: Integers
     errors: Floats
     """Summed over samples at the start of each epoch, shape (training and held-out, epochs + 1, LANES)."""
     trajectory: Floats
 
 
 @inline
-def _load_sample(bench: Bench, lessons: Lessons, lane: int, sample: int) -> None:
-    task = lessons.task_of_lane[lane]
-    for source in range(lessons.inputs.shape[2]):
-        bench.known[source, lane] = lessons.inputs[task, sample, source]
-    for output in range(lessons.targets.shape[2]):
-        bench.teacher.targets[output, lane] = lessons.targets[task, sample, output]
+def _load_sample(twins: Twins, samples: Samples, lane: int, sample: int) -> None:
+    task = samples.task_of_lane[lane]
+    for source in range(samples.inputs.shape[2]):
+        twins.known[source, lane] = samples.inputs[task, sample, source]
+    for output in range(samples.targets.shape[2]):
+        twins.teacher.targets[output, lane] = samples.targets[task, sample, output]
 
 
 @subroutine
-def _shuffle(lessons: Lessons, key: Vector, epoch: int) -> None:
-    order, length = lessons.order, len(lessons.order)
+def _shuffle(samples: Samples, key: Vector, epoch: int) -> None:
+    order, length = samples.order, len(samples.order)
     for position in range(length):
         picks = uniform(key, epoch * length + position) * (position + 1)
         for lane in range(LANES):
             pick = int(picks[lane])
             order[position, lane] = order[pick, lane]
-            order[pick, lane] = lessons.sequence[position]
+            order[pick, lane] = samples.sequence[position]
 
 
 @inline
-def _evaluate(solver: Solver, bench: Bench, lessons: Lessons, log: Log, epoch: int, first_sample: int) -> None:
-    status, probe = vectors(log.status), vectors(bench.states[PROBE])
-    for sample in range(first_sample, lessons.inputs.shape[1]):
-        if sample == first_sample or sample == lessons.training_samples:
-            fill_vectors(probe, 0.0, bench.states.shape[1])
+def _evaluate(solver: Solver, twins: Twins, samples: Samples, records: Records, epoch: int, first_sample: int) -> None:
+    status, probe = vectors(records.status), vectors(twins.states[PROBE])
+    for sample in range(first_sample, samples.inputs.shape[1]):
+        if records.signals[STOP]:
+            return
+        records.signals[SOLVED] += 1
+        if sample == first_sample or sample == samples.training_samples:
+            fill_vectors(probe, 0.0, twins.states.shape[1])
         for lane in range(LANES):
-            _load_sample(bench, lessons, lane, sample)
-        load_sources(solver, bench.known, 1)
-        failed = settle(solver, bench.devices, FREE_TWIN, bench.floating, status[0] == OK, probe, False)
+            _load_sample(twins, samples, lane, sample)
+        load_sources(solver, twins.known, 1)
+        failed = settle(solver, twins.devices, FREE_TWIN, twins.floating, status[0] == OK, probe, False)
         status[0] = where(failed, NOT_CONVERGED, status[0])
-        part = int(sample >= lessons.training_samples)
-        vectors(log.errors[part])[epoch] += score(bench.teacher, probe + bench.first_output)
+        part = int(sample >= samples.training_samples)
+        vectors(records.errors[part])[epoch] += score(twins.teacher, probe + twins.first_output)
 
 
 @kernel
 def train_windows(
-    solver: Solver, bench: Bench, correct: Any, lessons: Lessons, schedule: Schedule, log: Log, start: int, stop: int
+    solver: Solver,
+    twins: Twins,
+    correct: Any,
+    samples: Samples,
+    schedule: Schedule,
+    records: Records,
+    start: int,
+    stop: int,
 ) -> None:
     """Run steps `start` to `stop`. Negative steps calibrate, and the step after the last window only evaluates."""
-    status, gates, length = vectors(log.status), vectors(bench.devices.gates), len(lessons.sequence)
+    status, gates, length = vectors(records.status), vectors(twins.devices.gates), len(samples.sequence)
+    levels = vectors(twins.chain.levels)
     for step in range(start, stop):
-        if not any_lane(status[0] == OK):
+        if records.signals[STOP] or not any_lane(status[0] == OK):
             return
-        if log.gates_moved[0]:
-            load_gates(solver, bench.devices)
-            log.gates_moved[0] = False
+        if records.signals[GATES_MOVED]:
+            load_gates(solver, twins.devices)
+            records.signals[GATES_MOVED] = 0
 
         epoch, position = divmod(step, length) if step >= 0 else (-1, step + schedule.calibration_samples)
         if position == 0 and epoch >= 0:
             finished = epoch == schedule.epochs
-            skipped = lessons.training_samples if schedule.scores_in_passing and not finished else 0
-            _evaluate(solver, bench, lessons, log, epoch, skipped)
-            if finished:
+            skipped = samples.training_samples if schedule.scores_in_passing and not finished else 0
+            _evaluate(solver, twins, samples, records, epoch, skipped)
+            if finished or records.signals[STOP]:
                 return
-            if lessons.shuffle:
-                _shuffle(lessons, vectors(bench.channel.keys)[SHUFFLE_KEY], schedule.earlier_epochs + epoch)
+            timing = vectors(samples.exposures[min(epoch, len(samples.exposures) - 1)])
+            levels[EXPOSURE], levels[LEAK_PER_WINDOW] = timing[0], timing[1]
+            if samples.shuffle:
+                _shuffle(samples, vectors(twins.chain.keys)[SHUFFLE_KEY], schedule.earlier_epochs + epoch)
             # Warm starts stay within an epoch, so a resumed run needs no voltages to continue exactly.
-            fill_vectors(vectors(bench.states[FREE]), splat(0.0), bench.states.shape[1])
+            fill_vectors(vectors(twins.states[FREE]), splat(0.0), twins.states.shape[1])
 
         for lane in range(LANES):
-            _load_sample(bench, lessons, lane, lessons.order[position, lane] if epoch >= 0 else position)
-        load_sources(solver, bench.known, 2)
+            _load_sample(twins, samples, lane, samples.order[position, lane] if epoch >= 0 else position)
+        load_sources(solver, twins.known, 2)
         window = schedule.earlier_windows + step
-        sampled, samples = epoch < 0, schedule.calibration_samples + min(window + 1, 0)
+        sampled, neutrals = epoch < 0, schedule.calibration_samples + min(window + 1, 0)
         if schedule.neutral_every and epoch >= 0:
-            sampled, samples = window % schedule.neutral_every == 0, samples + window // schedule.neutral_every + 1
-        failed = learn(solver, bench, correct, status[0] == OK, window, sampled, samples)
+            sampled, neutrals = window % schedule.neutral_every == 0, neutrals + window // schedule.neutral_every + 1
+        failed = learn(solver, twins, correct, status[0] == OK, window, sampled, neutrals)
         status[0] = where(failed, NOT_CONVERGED, status[0])
+        records.signals[SOLVED] += 1
+        # Spare and failed lanes hold nonsense, so what the rule does with it is no fault.
+        faulted = (levels[FAULTED] != 0.0) & (status[0] == OK)
+        if any_lane(faulted):
+            status[0] = where(faulted, RULE_FAULT, status[0])
+            return
         if epoch < 0:
             continue
 
+        levels[CLOCK] += levels[EXPOSURE]
         if schedule.scores_in_passing:
-            vectors(log.errors)[epoch] += score(bench.teacher, vectors(bench.states[FREE]) + bench.first_output)
+            vectors(records.errors)[epoch] += score(twins.teacher, vectors(twins.states[FREE]) + twins.first_output)
         gathered = position % schedule.batch + 1
         if gathered == schedule.batch or position == length - 1:
-            broken = move_gates(bench.channel, gates, gathered)
+            broken = move_gates(twins.chain, gates, gathered)
             status[0] = where(broken & (status[0] == OK), NOT_FINITE, status[0])
-            log.gates_moved[0] = True
+            records.signals[GATES_MOVED] = 1
         if schedule.record_every and (window + 1) % schedule.record_every == 0:
             record = window // schedule.record_every - schedule.earlier_windows // schedule.record_every
-            copy_vectors(gates, vectors(log.trajectory[record]), len(bench.devices.gates))
+            copy_vectors(gates, vectors(records.trajectory[record]), len(twins.devices.gates))

@@ -124,7 +124,7 @@ def pushed_state(network, gates, inputs, devices, free, pushes, by_current):
 def train(network, run, condition, *, epochs, batch, seed=0):
     """Final gates, the error curve, and the root-mean-square update residual. Read noise is not modelled."""
     task, element, clamp, correction = run.task, network.element, condition.clamp, condition.correction
-    chip, keys, edges = run.chip(network, seed, condition), run.noise_keys(network, seed), network.edge_count
+    chip, keys, edges = run.chip(network, seed, condition), run.noise_keys(network, seed, 5), network.edge_count
     twins = list(zip(chip.threshold_offset, chip.device_gain, strict=True))
     gates, drops = run.initial_gates(network, seed), incidence(network)
 

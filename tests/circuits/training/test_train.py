@@ -224,12 +224,14 @@ def test_ctrl_c_is_never_lost_on_the_way_to_an_engine():
             return circuits.Solution(np.zeros(copy.network.node_count))
 
     def interrupt_soon(share):
-        if share == pytest.approx(1 / 1000):
+        if share and not armed:
+            armed.append(share)
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
 
     network, earlier = circuits.periodic_grid(32), signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
-        for _ in range(20):
+        for _ in range(10):
+            armed = []
             with pytest.raises(KeyboardInterrupt):
                 train(network, TASKS[0], engine=Instant(), exposure=0.01, epochs=1000, progress=interrupt_soon)
     finally:

@@ -1,0 +1,48 @@
+"""Refuse runs that do not fit together, their network or the memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from circuits.checks import require_memory
+from circuits.exceptions import InputError
+from circuits.solving.wiring import Wiring
+from circuits.training.results import State, Training
+from circuits.training.runs import Run
+from numba_kernels.circuit.window import TALLIES
+from numba_kernels.lanes import LANES
+
+
+def check_runs(runs: Sequence[Run], wiring: Wiring) -> None:
+    def shape(run: Run) -> tuple[object, ...]:
+        task = run.task
+        return task.loss, len(task.inputs), task.held_out and len(task.held_out.inputs), task.epoch.tobytes()
+
+    for run in runs:
+        run.check(wiring.network)
+        if shape(run) != shape(runs[0]):
+            raise InputError(
+                f"Tasks {runs[0].task.name!r} and {run.task.name!r} differ in their loss, their number of samples "
+                "or their sequence. Train them in separate calls."
+            )
+
+
+def check_state(training: Training) -> None:
+    """A training may have been edited since it was made, and kernels do not check bounds."""
+    training.runs[0].check(training.network)
+    runs, edges = len(training.runs), training.network.edge_count
+    stored = training.procedure.condition.correction.memory
+    shapes = ((runs, edges), (runs, stored, edges), (runs, edges), (runs, TALLIES), (runs,), (runs,))
+    for name, part, shape in zip(State._fields, training.state, shapes, strict=True):
+        if np.shape(part) != shape:
+            raise InputError(
+                f"The training's {name} has shape {np.shape(part)}, but its runs, network and correction need {shape}."
+            )
+
+
+def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int, threads: int) -> None:
+    per_run = 8 * (wiring.network.edge_count * (2 + stored + records) + 4 * epochs)
+    # Results exist twice while groups are joined, and a group always has all its lanes.
+    needed = 3 * runs * per_run + min(threads, -(-runs // LANES)) * (wiring.bytes_per_group() + LANES * per_run)
+    job = f"Training {runs:,} runs of {wiring.network.edge_count:,} edges for {epochs:,} epochs"
+    require_memory(job, needed, "Train fewer runs or epochs in one call, or record the gates less often.")

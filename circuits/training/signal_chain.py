@@ -1,0 +1,104 @@
+"""The signal chains of a group of runs, packed into lanes and unpacked again."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from circuits.arrays import Floats
+from circuits.hardware.parts import IDEAL_PARTS, Chip
+from circuits.network.graph import Network
+from circuits.solving.wiring import in_lanes, lane_zeros
+from circuits.training.results import Procedure, State
+from circuits.training.runs import Run
+from numba_kernels.circuit import measurement as row
+from numba_kernels.circuit.measurement import TILE, SignalChain
+from numba_kernels.corrections import TILE_ROWS
+from numba_kernels.lanes import LANES, aligned_zeros
+
+
+def pack_chain(
+    network: Network, runs: Sequence[Run], chips: Sequence[Chip], procedure: Procedure, state: State, needs_extras: bool
+) -> SignalChain:
+    condition, edges = procedure.condition, network.edge_count
+    holds = chips if condition.correction.hold == "real" else [IDEAL_PARTS.draw(edges)] * len(chips)
+    errors = [_errors(chip) for chip in chips]
+    keys = np.zeros((row.KEYS, LANES), np.int64)
+    keys[:, : len(runs)] = np.transpose([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs])
+    return SignalChain(
+        float(network.element.learning_rate),
+        *network.element.gate_range,
+        slew_limit=float(network.element.slew_limit or 0),
+        normalised=bool(condition.clamp.normalised),
+        random_signs=condition.errors == "random_sign",
+        has_hold=condition.correction.hold is not None,
+        needs_extras=needs_extras,
+        plastic=network.plastic.copy(),  # Unpickled, it may be read-only, which is another type to compile for.
+        errors=in_lanes([each[:1] for each in errors] if all((each == each[0]).all() for each in errors) else errors),
+        hold=in_lanes(list(map(_hold, holds, state.held))),
+        levels=in_lanes(list(map(_levels, chips, holds, state.time))),
+        keys=keys,
+        memory=_in_tiles(in_lanes(list(state.memory))),
+        moves=lane_zeros(edges),
+        tile=aligned_zeros((TILE_ROWS, TILE * LANES)),
+    )
+
+
+def pack_exposures(exposures: Sequence[Floats], chips: Sequence[Chip]) -> Floats:
+    """`Samples.exposures`, from each run's exposures."""
+    seconds = np.broadcast_arrays(*exposures)
+    leaks = [-np.expm1(-chip.gate_leakage * each) for each, chip in zip(seconds, chips, strict=True)]
+    return in_lanes(list(np.stack([seconds, leaks], axis=-1)))
+
+
+def stored_values(chain: SignalChain) -> dict[str, Floats]:
+    """The fields of `State` that a chain keeps, still in lanes."""
+    tiles, stored, _ = chain.memory.shape
+    return {
+        "memory": chain.memory.swapaxes(0, 1).reshape(stored, tiles * TILE, LANES)[:, : len(chain.moves)],
+        "held": chain.hold[:, row.HELD_VALUE],
+        "time": chain.levels[row.CLOCK],
+    }
+
+
+def _rows(count: int, values: Mapping[int, Any]) -> Floats:
+    """Each value at its place along the last axis, and zeros elsewhere."""
+    rows = np.zeros((*np.shape(next(iter(values.values()))), count))
+    for place, value in values.items():
+        rows[..., place] = value
+    return rows
+
+
+def _errors(chip: Chip) -> Floats:
+    values = {
+        row.FREE_GAIN: chip.gain[0],
+        row.CLAMPED_GAIN: chip.gain[1],
+        row.FREE_OFFSET: chip.input_offset[0],
+        row.CLAMPED_OFFSET: chip.input_offset[1],
+        row.MULTIPLIER_OFFSET: chip.multiplier_offset,
+    }
+    return _rows(row.ERROR_ROWS, values)
+
+
+def _hold(chip: Chip, held: Floats) -> Floats:
+    return _rows(row.HOLD_ROWS, {row.HOLD_GAIN: chip.hold_gain, row.PEDESTAL: chip.pedestal, row.HELD_VALUE: held})
+
+
+def _levels(chip: Chip, hold: Chip, time: float) -> Floats:
+    values = {
+        row.READ_NOISE: chip.read_noise,
+        row.UNSETTLED: hold.hold_unsettled,
+        row.RETENTION: np.exp(-hold.hold_droop),
+        row.SAMPLING_NOISE: hold.sampling_noise,
+        row.CLOCK: time,
+    }
+    return _rows(row.LEVELS, values)
+
+
+def _in_tiles(memory: Floats) -> Floats:
+    stored, edges, _ = memory.shape
+    tiles = -(-edges // TILE)
+    padded, tiled = lane_zeros(stored, tiles * TILE), aligned_zeros((tiles, stored, TILE * LANES))
+    padded[:, :edges] = memory
+    tiled[...] = padded.reshape(stored, tiles, TILE * LANES).swapaxes(0, 1)
+    return tiled
