@@ -96,7 +96,8 @@ GENERATOR = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
-    "rule", [lambda edge: np.random.random(), lambda edge: random.random(), lambda edge: GENERATOR.normal()]
+    "rule",
+    [lambda edge: np.random.random(), lambda edge: random.random(), lambda edge: GENERATOR.normal()],  # noqa: NPY002
 )
 def test_a_rule_with_its_own_random_numbers_is_refused(rule):
     with pytest.raises(circuits.InputError, match=r"use edge\.random"):
