@@ -1,4 +1,5 @@
 from .figures import PALETTE as PALETTE
+from .figures import chance_line as chance_line
 from .figures import plain_label as plain_label
 from .figures import shared_legend as shared_legend
 from .findings import Figure as Figure

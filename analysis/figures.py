@@ -1,9 +1,11 @@
 """The look of every figure, and its rendering to PDF and PNG."""
 
 import io
+from string import ascii_lowercase
 from typing import Any
 
 import matplotlib
+import matplotlib.axes
 import matplotlib.figure
 import matplotlib.rcsetup
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -39,12 +41,29 @@ def shared_legend(sheet: matplotlib.figure.Figure, place: Any = "outside upper c
     sheet.legend(list(keys.values()), list(keys), loc=place, ncols=columns or len(keys), columnspacing=1.2)
 
 
+def chance_line(axes: matplotlib.axes.Axes, level: float, vertical: bool = False) -> None:
+    """Mark on `axes` the `level`, in the axis's units, that guessing would reach. `vertical` suits sideways bars."""
+    draw = axes.axvline if vertical else axes.axhline
+    draw(level, color="#666666", linestyle=(0, (1, 2)), linewidth=0.8, zorder=0, label="Chance")
+
+
+def _letter_panels(sheet: matplotlib.figure.Figure) -> None:
+    """Start each panel's title with a letter, unless the figure has set left-hand titles itself."""
+    drawn = [axes for axes in sheet.axes if axes.has_data() and axes.get_label() != "<colorbar>"]
+    panels = list({axes.get_subplotspec() or axes: axes for axes in reversed(drawn)}.values())[::-1]
+    if 1 < len(panels) <= len(ascii_lowercase) and not any(axes.get_title("left") for axes in panels):
+        for letter, axes in zip(ascii_lowercase, panels, strict=False):
+            axes.set_title(f"({letter}) {axes.get_title()}", loc="left", fontsize=axes.title.get_fontsize())
+            axes.set_title("")
+
+
 def render(figure: Figure) -> dict[str, bytes]:
     """The figure's file contents, by suffix."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         sheet = matplotlib.figure.Figure(figsize=figure.size, layout="constrained")
         canvas = FigureCanvasAgg(sheet)
         figure.draw(sheet)
+        _letter_panels(sheet)
         png, pdf = io.BytesIO(), io.BytesIO()
         canvas.print_png(png)
         sheet.set_layout_engine(None)  # The layout is settled; solving it again would double the cost.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Table:
-    """A table for readers. Floats are shown to four digits; `terminal` prints it when the command ends."""
+    """A table for readers. Floats are shown to four digits; `terminal` prints it too: keep that to 80 columns."""
 
     caption: str
     frame: pd.DataFrame
@@ -61,7 +61,8 @@ class Section:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """`headlines` open the report and close the terminal output. `results` goes to `summary.json`.
+    """The report and the terminal open with `question` and its `answer`, in three sentences. `headlines` follow them,
+    for what a reader must not miss, such as failed runs. `results` goes to `summary.json`.
 
     `tier` says what produced the numbers, such as "kernel" or "hardware". `runs` has one row a run, with a `status`.
     """
@@ -70,6 +71,8 @@ class Findings:
     tier: str
     runs: pd.DataFrame
     results: Mapping[str, Any]
+    question: str = ""
+    answer: str = ""
     headlines: Sequence[str] = ()
     gates: Sequence[Verdict] = ()
     claims: Sequence[Claim] = ()

@@ -1,12 +1,15 @@
 """Gates, which a study declares before it runs, and the claims that only they can earn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from analysis.intervals import Interval
+
 Outcome = Literal["pass", "fail", "not_evaluated"]
+Standing = Literal["earned", "not_earned", "not_evaluated"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,10 @@ class Gate:
     id: str
     statement: str
 
-    def judge(self, passed: bool | np.bool_, evidence: str) -> Verdict:
+    def judge(self, passed: bool | np.bool_, evidence: str, rests_on: Iterable[Interval] = ()) -> Verdict:
+        """Pass or fail, with the `evidence` in words. It is not evaluated if an interval in `rests_on` is absent."""
+        if not all(interval.exists for interval in rests_on):
+            return self.skip(f"The data give no interval to judge by. {evidence}")
         return Verdict(self.id, self.statement, "pass" if passed else "fail", evidence)
 
     def skip(self, reason: str) -> Verdict:
@@ -37,7 +43,11 @@ class Claim:
     statement: str
     requires: tuple[str, ...]
 
-    def is_earned(self, verdicts: Sequence[Verdict]) -> bool:
+    def standing(self, verdicts: Sequence[Verdict]) -> Standing:
+        """`not_earned` if one of its gates failed among `verdicts`, and `not_evaluated` if one was not judged."""
         outcomes = {verdict.id: verdict.outcome for verdict in verdicts}
-        required = [outcomes[gate] for gate in self.requires]
-        return set(required) == {"pass"}
+        required = {outcomes[gate] for gate in self.requires}
+        return "not_earned" if "fail" in required else "earned" if required == {"pass"} else "not_evaluated"
+
+    def is_earned(self, verdicts: Sequence[Verdict]) -> bool:
+        return self.standing(verdicts) == "earned"

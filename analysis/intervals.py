@@ -6,30 +6,53 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from circuits.exceptions import InputError
+
+FEWEST_CLUSTERS = 4
+"""With fewer, the resamples are too few in kind to give an interval."""
 
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate and its 95% bounds. A format spec applies to all three: `f"{interval:.1%}"`."""
+    """An estimate and its 95% bounds, which are NaN if there is no interval.
+
+    A format spec applies to all three: `f"{interval:.1%}"`. Bounds that equal the estimate are not shown.
+    """
 
     estimate: float
-    low: float
-    high: float
+    low: float = np.nan
+    high: float = np.nan
+
+    @property
+    def exists(self) -> bool:
+        return not (np.isnan(self.low) or np.isnan(self.high))
 
     @property
     def excludes_zero(self) -> bool:
+        """Raises if there is no interval, since False would say that a difference was looked for and not found."""
+        if not self.exists:
+            raise InputError(f"The estimate {self.estimate:.3g} has no interval to judge. Check `exists` first.")
         return self.low > 0 or self.high < 0
 
+    def clipped(self, low: float = 0.0, high: float = np.inf) -> "Interval":
+        """With its bounds kept within the values that the quantity can take, such as 0 to 1 for a share."""
+        return Interval(self.estimate, *np.clip([self.low, self.high], low, high).tolist())
+
+    def scaled(self, factor: float) -> "Interval":
+        """In other units; `factor` is positive."""
+        return Interval(factor * self.estimate, factor * self.low, factor * self.high)
+
     def __format__(self, spec: str) -> str:
-        spec = spec or ".3g"
-        return f"{self.estimate:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+        estimate, low, high = (format(value, spec or ".3g") for value in (self.estimate, self.low, self.high))
+        if not self.exists:
+            return f"{estimate} (no interval)"
+        return estimate if self.low == self.high else f"{estimate} [{low}, {high}]"
 
 
 class Bootstrap:
-    """One fixed set of resamples of `clusters` independent units.
+    """One fixed set of `resamples` resamples, drawn from `seed`, of `clusters` independent units.
 
     Samples hold one value for each cluster along their last axis, so average within a cluster first. Every interval
     from one `Bootstrap` uses the same resamples, which is what pairs them.
@@ -44,17 +67,36 @@ class Bootstrap:
         self._counts = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
 
     def interval(self, statistic: Callable[..., Any], *samples: ArrayLike) -> Interval:
-        """The percentile interval of `statistic`, which receives each sample's mean over clusters.
+        """The percentile interval of `statistic`, which receives the mean over clusters of each of `samples`.
 
-        The means keep a last axis, one entry for each resample; `statistic` reduces any axes before it.
+        The means keep a last axis, one entry for each resample; `statistic` reduces any axes before it. There is no
+        interval with fewer than four clusters, or if the statistic is NaN in enough resamples to decide a bound.
         """
         values = [self._checked(sample) for sample in samples]
-        estimate = statistic(*(value.mean(axis=-1, keepdims=True) for value in values))
-        resampled = statistic(*(value @ self._counts.T / self.clusters for value in values))
-        low, high = np.quantile(resampled, [0.025, 0.975])
-        return Interval(float(np.squeeze(estimate)), float(low), float(high))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            estimate = float(np.squeeze(statistic(*(value.mean(axis=-1, keepdims=True) for value in values))))
+            if self.clusters < FEWEST_CLUSTERS:
+                return Interval(estimate)
+            resampled = np.ravel(statistic(*map(self._resampled_means, values)))
+        undefined = np.isnan(resampled)
+        if np.isnan(estimate) or undefined.mean() >= 0.025:
+            return Interval(estimate)
+        # An undefined resample could lie on either side, so it counts against both bounds.
+        low = np.quantile(np.where(undefined, -np.inf, resampled), 0.025, method="lower")
+        high = np.quantile(np.where(undefined, np.inf, resampled), 0.975, method="higher")
+        return Interval(estimate, float(low), float(high))
+
+    def _resampled_means(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Plain resamples spread too little: their variance divides by n, and they take it as known. Widening them by
+        √(n/(n − 1)) and by Student's t over the normal quantile mends both."""
+        count = self.clusters
+        widening = np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975) / ndtri(0.975)
+        mean = values.mean(axis=-1, keepdims=True)
+        # Measured from one of the values, a constant sample has exactly no spread.
+        return mean + widening / count * ((values - values[..., :1]) @ (self._counts - 1).T)
 
     def mean(self, sample: ArrayLike) -> Interval:
+        """The interval of the mean of `sample`, shape (clusters,)."""
         return self.interval(lambda mean: mean, sample)
 
     def difference(self, first: ArrayLike, second: ArrayLike) -> Interval:

@@ -1,6 +1,7 @@
 """Write a study's findings to its folder: the runs, the summary, the figures and the report."""
 
 import base64
+from dataclasses import asdict
 
 import jinja2
 
@@ -12,7 +13,7 @@ from analysis.folder import ResultsFolder
 
 def publish(findings: Findings, folder: ResultsFolder) -> None:
     claims = [
-        {"statement": claim.statement, "requires": claim.requires, "earned": claim.is_earned(findings.gates)}
+        asdict(claim) | {"earned": claim.is_earned(findings.gates), "standing": claim.standing(findings.gates)}
         for claim in findings.claims
     ]
     summary = {

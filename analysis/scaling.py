@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from analysis.intervals import Bootstrap, Interval
 from circuits.exceptions import InputError
 
-Finding = Literal["lower", "higher", "unresolved", "no_claim"]
+Finding = Literal["lower", "higher", "unresolved", "no_claim", "at_floor"]
 
 # Slopes closer than this differ by rounding alone.
 _ROUNDING_DIGITS = 12
@@ -27,14 +27,24 @@ class Series:
     offset: float = 0.0
     saturated: bool = False
 
+    @property
+    def floor_note(self) -> str:
+        """Says where its mean is zero or less, if anywhere. A fit through such a size would measure the offset."""
+        at_floor = self.values.mean(axis=-1) <= 0
+        where = "every size" if at_floor.all() else f"{at_floor.sum()} of {len(at_floor)} sizes"
+        return f"{self.name} stayed at zero at {where}" if at_floor.any() else ""
+
 
 @dataclass(frozen=True)
 class ScalingComparison:
-    """`difference` is slope − reference slope. `relative_change` is None if the reference's interval holds zero."""
+    """`difference` is slope − reference slope. `relative_change` is None if the reference's interval holds zero.
 
-    slope: Interval
-    reference_slope: Interval
-    difference: Interval
+    A series at its floor has no slope, and then there is no difference either.
+    """
+
+    slope: Interval | None
+    reference_slope: Interval | None
+    difference: Interval | None
     relative_change: float | None
     finding: Finding
     lower_bound: bool
@@ -53,21 +63,36 @@ def _slopes(sizes: ArrayLike, means: NDArray[np.float64], offset: float) -> NDAr
     return np.round(centred @ np.log(np.maximum(means, 0) + offset) / (centred @ centred), _ROUNDING_DIGITS) + 0.0
 
 
-def fit_slope(sizes: ArrayLike, series: Series, bootstrap: Bootstrap) -> Interval:
-    """The least-squares slope of log(mean) against log(size)."""
+def fit_slope(sizes: ArrayLike, series: Series, bootstrap: Bootstrap) -> Interval | None:
+    """The least-squares slope of log(mean of `series`) against log(`sizes`), over the resamples of `bootstrap`.
+
+    None if the series is at its floor at any size.
+    """
+    if series.floor_note:
+        return None
     return bootstrap.interval(lambda means: _slopes(sizes, means, series.offset), series.values)
 
 
 def compare_scaling(
     sizes: ArrayLike, series: Series, reference: Series, bootstrap: Bootstrap, quantity: str
 ) -> ScalingComparison:
-    """Compare two slopes in pairs, and word the result. `quantity` names what the slope measures."""
+    """Compare the slopes of `series` and `reference` against `sizes`, paired by `bootstrap`, and word the result.
+
+    `quantity` names what the slope measures.
+    """
     slope, reference_slope = fit_slope(sizes, series, bootstrap), fit_slope(sizes, reference, bootstrap)
+    if slope is None or reference_slope is None:
+        notes = " and ".join(each.floor_note for each in (series, reference) if each.floor_note)
+        wording = f"{notes}, so there is no {quantity} to compare."
+        return ScalingComparison(slope, reference_slope, None, None, "at_floor", False, wording)
     difference = bootstrap.interval(
         lambda ours, theirs: _slopes(sizes, ours, series.offset) - _slopes(sizes, theirs, reference.offset),
         series.values,
         reference.values,
     )
+    if not (difference.exists and reference_slope.exists):
+        wording = f"No claim on the {quantity} of {series.name} against {reference.name}: the data give no interval."
+        return ScalingComparison(slope, reference_slope, difference, None, "no_claim", False, wording)
     relative = difference.estimate / abs(reference_slope.estimate) if reference_slope.excludes_zero else None
     flatter, steeper = (series, reference) if difference.estimate < 0 else (reference, series)
 

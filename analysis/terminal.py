@@ -1,15 +1,16 @@
 """A study's findings in the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
 
-import rich.box
 import rich.table
 from rich.console import Console
 from rich.text import Text
 
 from analysis.findings import Findings, Table
 
-_STYLES = {"pass": "green", "fail": "red", "not_evaluated": "dim"}
+_WIDTH = 80
+_FAILURES_SHOWN = 3
+_OUTCOMES = {"pass": ("Passed", "green"), "not_evaluated": ("Not evaluated", "dim"), "fail": ("Failed", "red")}
 
 
 def literal(text: object, style: str = "") -> Text:
@@ -17,36 +18,36 @@ def literal(text: object, style: str = "") -> Text:
     return Text("".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text)), style=style)
 
 
-def _print_table(console: Console, caption: str, header: Iterable[object], rows: Iterable[Sequence[Text]]) -> None:
-    table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for name in header:
-        table.add_column(literal(name), overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    console.print(literal(caption, "bold"), table)
+def _print_table(console: Console, table: Table) -> None:
+    grid = rich.table.Table(box=None, pad_edge=False, header_style="underline")
+    for name in table.frame.columns:
+        grid.add_column(literal(name), overflow="fold")
+    for row in table.text_rows():
+        grid.add_row(*map(literal, row))
+    console.print(literal(table.caption, "bold"), grid)
+
+
+def _print_gates(console: Console, findings: Findings) -> None:
+    """Only a failure is spelled out. The report has every statement and its evidence."""
+    for outcome, (label, style) in _OUTCOMES.items():
+        if ids := [gate.id for gate in findings.gates if gate.outcome == outcome]:
+            console.print(literal(f"{label}:", style), literal(", ".join(ids)))
+    if failed := [gate for gate in findings.gates if gate.outcome == "fail"][:_FAILURES_SHOWN]:
+        console.print(*(literal(f"  {gate.id} needed: {gate.statement}") for gate in failed), sep="\n")
+    if standings := Counter(claim.standing(findings.gates).replace("_", " ") for claim in findings.claims):
+        console.print(literal("Claims: " + ", ".join(f"{count} {name}" for name, count in sorted(standings.items()))))
 
 
 def print_findings(findings: Findings) -> None:
+    """Print one screen of `findings`: the question and answer, the tables marked for it, and the gates."""
     console = Console()
-    if not console.is_terminal:
-        console.width = 160  # A log file has no width of its own.
+    console.width = min(console.width, _WIDTH)
+    for text, style in ((findings.question, "bold"), (findings.answer, ""), *((h, "") for h in findings.headlines)):
+        if text:
+            console.print(literal(text, style))
     for table in findings.blocks(Table):
         if table.terminal:
-            rows = [[literal(cell) for cell in row] for row in table.text_rows()]
-            _print_table(console, table.caption, table.frame.columns, rows)
-    if findings.gates:
-        rows = [
-            [
-                literal(gate.id),
-                literal(gate.outcome, _STYLES[gate.outcome]),
-                literal(gate.statement),
-                literal(gate.evidence),
-            ]
-            for gate in findings.gates
-        ]
-        _print_table(console, "Gates", ["Gate", "Outcome", "Passes when", "Evidence"], rows)
-    for claim in findings.claims:
-        standing = "Earned" if claim.is_earned(findings.gates) else "Not earned"
-        console.print(literal(f"{standing}: {claim.statement}"), soft_wrap=True)
-    for headline in findings.headlines:
-        console.print(literal(headline), soft_wrap=True)
+            console.print()
+            _print_table(console, table)
+    console.print()
+    _print_gates(console, findings)

@@ -1,23 +1,32 @@
-"""Each condition has one colour in every study."""
+"""Each condition has one name for readers, and one look, in every study."""
 
 from typing import Any
 
 from analysis import PALETTE
+from circuits.learning.conditions import CONDITIONS
 
 _BLUE, _RED, _GREEN, _PINK, _ORANGE, _SKY, _BLACK, _GREY = PALETTE
-# Clean is dashed and on top, because a correction that works hides exactly behind it.
+# Corrections that work lie on one line. Each is therefore thinner than those under it, and broken in its own way.
 _STYLES: dict[str, dict[str, Any]] = {
-    "clean": {"color": _BLACK, "linestyle": (0, (3, 3)), "linewidth": 1.0, "zorder": 4},
+    "clean": {"label": "Ideal parts", "color": _BLACK, "linestyle": (0, (3, 3)), "linewidth": 0.9, "zorder": 5},
     "matched_noise": {"color": _GREY},
-    "raw": {"color": _RED},
-    "sdil": {"color": _BLUE, "linewidth": 2.0, "zorder": 3},
-    "constant_calibration": {"color": _GREEN},
-    "overclamp": {"color": _ORANGE},
-    "cds": {"color": _SKY},
-    "autozero": {"color": _PINK},
+    "raw": {"label": "Uncorrected", "color": _RED},
+    "sdil": {"label": "SDIL", "color": _BLUE, "linewidth": 2.6, "zorder": 1.9},
+    "constant_calibration": {"label": "Calibrated once", "color": _GREEN},
+    "overclamp": {"label": "Overclamping", "color": _ORANGE},
+    "overclamp_ideal_parts": {"label": "Overclamping, ideal parts", "color": _ORANGE, "linestyle": ":"},
+    "sdil_matched_twins": {"label": "SDIL, matched twins", "color": _BLUE, "linestyle": ":"},
+    "cds": {"label": "CDS", "color": _SKY, "linestyle": (0, (5, 2)), "zorder": 3},
+    "autozero": {"color": _PINK, "linestyle": (0, (1.5, 1.5)), "zorder": 4},
 }
 
 
 def condition_style(condition: str) -> dict[str, Any]:
-    """Keywords for `plot`. A variant that is no preset, such as a control, is dotted."""
-    return {"label": condition, **_STYLES.get(condition, {"color": _ORANGE, "linestyle": ":"})}
+    """Keywords for `plot`. A condition with no style of its own gets its name in words, and dashes with dots."""
+    place = list(CONDITIONS).index(condition) if condition in CONDITIONS else 0
+    plain = {"color": PALETTE[place % len(PALETTE)], "linestyle": "-."}
+    return {"label": condition.replace("_", " ").capitalize(), **_STYLES.get(condition, plain)}
+
+
+def condition_label(condition: str) -> str:
+    return str(condition_style(condition)["label"])

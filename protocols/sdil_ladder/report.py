@@ -15,6 +15,10 @@ _PRINTED = ("final_error", "epochs_to_zero", "epochs_to_stable_zero")
 _DIAGNOSTICS = {"update_residual": "Update residual", "predictor_error": "Predictor error"}
 
 
+def _slope(slope: Interval | None) -> str:
+    return "none" if slope is None else f"{slope:.2f}"
+
+
 def headlines(ladder: Ladder, scaling: Scaling) -> list[str]:
     lines = []
     parts: str
@@ -26,7 +30,7 @@ def headlines(ladder: Ladder, scaling: Scaling) -> list[str]:
         lines.append(f"Final error on side {ladder.sides[-1]}, {parts} parts: {', '.join(errors)}.")
     for (parts, reference, _), each in scaling.comparisons.items():
         if reference == "raw":
-            slopes = f"Slopes against edges: sdil {each.slope:.2f}, raw {each.reference_slope:.2f}."
+            slopes = f"Slopes against edges: sdil {_slope(each.slope)}, raw {_slope(each.reference_slope)}."
             lines.append(f"Scaling on {parts} parts: {each.wording} {slopes}")
     if not any(reference == "raw" for _, reference, _ in scaling.comparisons):
         lines.append("There is no scaling statement, which needs sdil and raw on two or more sides.")
@@ -68,9 +72,9 @@ def _scaling_section(ladder: Ladder, scaling: Scaling) -> Section:
             "Parts": parts,
             "Against": reference,
             "Slope of": COMPARED[endpoint],
-            "SDIL": f"{each.slope:.2f}",
-            "Other": f"{each.reference_slope:.2f}",
-            "Difference": f"{each.difference:.2f}",
+            "SDIL": f"{_slope(each.slope)}",
+            "Other": f"{_slope(each.reference_slope)}",
+            "Difference": f"{_slope(each.difference)}",
             "Change": None if each.relative_change is None else f"{each.relative_change:+.0%}",
             "Finding": each.wording,
         }
@@ -78,7 +82,7 @@ def _scaling_section(ladder: Ladder, scaling: Scaling) -> Section:
     )
     slopes = pd.DataFrame(
         {"Parts": parts, "Condition": name}
-        | {ENDPOINTS[each]: f"{scaling.slopes[parts, name, each]:.2f}" for each in FITTED if each in ladder.endpoints}
+        | {ENDPOINTS[each]: _slope(scaling.slopes[parts, name, each]) for each in FITTED if each in ladder.endpoints}
         for parts in ladder.settings.parts
         for name in ladder.settings.conditions
     )

@@ -9,25 +9,31 @@ SIZES = np.array([32, 128, 512, 2048])
 BOOTSTRAP = Bootstrap(40, 2000)
 
 
-def test_the_paired_bootstrap_agrees_with_scipy():
+def test_the_paired_bootstrap_is_scipys_percentile_interval_widened():
     first, second = np.random.default_rng(1).exponential(size=(2, 40))
-    theirs = stats.bootstrap(
-        (first, second),
-        lambda a, b, axis: np.mean(a - b, axis),
-        paired=True,
-        method="percentile",
-        n_resamples=10_000,
-        rng=0,
-    )
+    theirs = stats.bootstrap((first - second,), np.mean, method="percentile", n_resamples=10_000, rng=0)
     ours = Bootstrap(40, seed=0).difference(first, second)
-    assert (ours.low, ours.high) == pytest.approx(tuple(theirs.confidence_interval), abs=1e-12)
+    widening = np.sqrt(40 / 39) * stats.t.ppf(0.975, 39) / stats.norm.ppf(0.975)
+    expected = ours.estimate + widening * (np.array(theirs.confidence_interval) - ours.estimate)
+    assert (ours.low, ours.high) == pytest.approx(expected, abs=2e-3)
 
 
-def test_clustered_intervals_have_their_nominal_coverage():
-    random = np.random.default_rng(2)
-    samples = 1 + random.normal(size=(1000, 40, 1)) + 0.3 * random.normal(size=(1000, 40, 3))
-    intervals = [BOOTSTRAP.mean(sample.mean(axis=1)) for sample in samples]
-    assert 0.92 < np.mean([each.low < 1 < each.high for each in intervals]) < 0.97
+@pytest.mark.parametrize("clusters", [4, 5, 8, 40])
+def test_intervals_cover_within_two_points_of_95_percent(clusters):
+    bootstrap, samples = Bootstrap(clusters, 2000), np.random.default_rng(2).normal(size=(2000, clusters))
+    assert 0.03 < np.mean([bootstrap.mean(sample).excludes_zero for sample in samples]) < 0.07
+
+
+def test_an_absent_interval_is_never_read_as_no_difference():
+    few = Bootstrap(3).mean([1.0, 2.0, 3.0])
+    undefined = BOOTSTRAP.interval(np.log, np.linspace(-1, 1.1, 40))
+    for interval in (few, undefined):
+        assert f"{interval}".endswith("(no interval)")
+        assert Gate("A", "").judge(interval.low > 0, "", rests_on=[interval]).outcome == "not_evaluated"
+        with pytest.raises(InputError, match="no interval"):
+            _ = interval.excludes_zero
+    ours, theirs = (Series(name, np.arange(1.0, 13).reshape(4, 3)) for name in "ab")
+    assert compare_scaling(SIZES, ours, theirs, Bootstrap(3), "exponent").finding == "no_claim"
 
 
 def test_students_t_agrees_with_scipy():
@@ -48,9 +54,16 @@ def power_law(name, exponent, saturated=False):
     return Series(name, SIZES[:, None] ** exponent * noise / noise.mean(axis=1, keepdims=True), saturated=saturated)
 
 
-def test_a_slope_is_recovered_and_a_constant_has_none():
+def test_a_slope_is_recovered():
     assert fit_slope(SIZES, power_law("a", 0.7), BOOTSTRAP).estimate == pytest.approx(0.7)
-    assert not fit_slope(SIZES, Series("zero", np.zeros((4, 40)), 1 / 320), BOOTSTRAP).excludes_zero
+
+
+@pytest.mark.parametrize(("means", "where"), [([0, 0, 0, 0], "every size"), ([0, -0.1, 0.1, 0.2], "2 of 4 sizes")])
+def test_a_series_at_its_floor_gets_no_slope_and_no_percentage(means, where):
+    floored = Series("sdil", np.outer(means, np.ones(40)), 1 / 320)
+    found = compare_scaling(SIZES, floored, power_law("raw", 1), BOOTSTRAP, "growth")
+    assert (found.finding, found.slope, found.difference, found.relative_change) == ("at_floor", None, None, None)
+    assert found.wording == f"sdil stayed at zero at {where}, so there is no growth to compare."
 
 
 @pytest.mark.parametrize(
@@ -79,5 +92,5 @@ def test_saturation_starts_above_its_thresholds():
 
 def test_a_claim_needs_all_its_gates_to_pass():
     verdicts = [Gate("A", "").judge(True, ""), Gate("B", "").judge(False, ""), Gate("C", "").skip("")]
-    needs = [("A",), ("A", "B"), ("A", "C"), ()]
-    assert [Claim("", gates).is_earned(verdicts) for gates in needs] == [True, False, False, False]
+    standings = [Claim("", tuple(gates)).standing(verdicts) for gates in ("A", "ABC", "AC", "")]
+    assert standings == ["earned", "not_earned", "not_evaluated", "not_evaluated"]

@@ -36,8 +36,8 @@ def test_comparison_resamples_histories():
     baseline, adaptive = np.random.default_rng(0).random((2, 3, 50))
     adaptive[0], adaptive[1], adaptive[2] = adaptive[0] / 2, baseline[1], adaptive[2] / 3
     result = compare(Scores(*[baseline] * 3), Scores(*[adaptive] * 3), Bootstrap(50, 200, 7))
-    resampled = (baseline - adaptive).mean(axis=0)[np.random.default_rng(7).integers(0, 50, (200, 50))].mean(axis=1)
-    assert [result.difference.low, result.difference.high] == pytest.approx(np.quantile(resampled, [0.025, 0.975]))
+    expected = Bootstrap(50, 200, 7).mean((baseline - adaptive).mean(axis=0))
+    assert [result.difference.low, result.difference.high] == pytest.approx([expected.low, expected.high])
     assert (result.wins, result.gain) == (2, pytest.approx(1 - adaptive.mean() / baseline.mean()))
 
 
