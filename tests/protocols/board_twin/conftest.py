@@ -16,4 +16,5 @@ def released():
     """The real board's recordings, which are not part of the project."""
     if not os.environ.get("CLLN_RECORDINGS"):
         pytest.skip("CLLN_RECORDINGS does not name a folder of the board's recordings.")
+    pytest.importorskip("matio")
     return circuits.read_recordings(os.environ["CLLN_RECORDINGS"])
