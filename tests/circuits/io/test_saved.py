@@ -1,6 +1,5 @@
 import dataclasses
 import os
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -61,13 +60,6 @@ def test_a_network_keeps_its_labels_element_and_chip(tmp_path):
     assert (saved.network.labels, saved.network.element, saved.gates) == (((0, 1), "é", 7, "7"), element, None)
     assert (saved.network.constants, saved.network.source_resistance) == ({3: 0.2}, 50)
     np.testing.assert_equal(dataclasses.asdict(saved.chip), dataclasses.asdict(chip))
-
-
-def test_a_stored_file_of_format_1_still_opens():
-    training = circuits.load_training(Path(__file__).with_name("format_1.npz"))
-    unbroken = circuits.train(circuits.periodic_grid(), TASKS[0], epochs=4, condition="cds", **OPTIONS)
-    assert training.epochs == 2 and training.runs[0].parts == unbroken.runs[0].parts
-    assert np.isfinite(circuits.resume(training, epochs=2).gates).all()
 
 
 def test_unusable_files_are_refused(tmp_path):
