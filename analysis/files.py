@@ -50,7 +50,7 @@ def json_bytes(value: Any) -> bytes:
 def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {path}: {error}. Restore the file, or use another folder.") from error
     check_format(path, content.get("format") if isinstance(content, dict) else None, "Use another folder.", FORMAT)
     return content

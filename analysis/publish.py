@@ -10,6 +10,13 @@ from analysis.figures import render
 from analysis.findings import Figure, Findings
 from analysis.folder import ResultsFolder
 
+_RUNS, _SUMMARY, _REPORT = "runs.csv", "summary.json", "report.html"
+
+
+def expect_findings(folder: ResultsFolder) -> None:
+    """Refuse, ahead of the work, a folder in which `publish` would find its files taken."""
+    folder.expect(_RUNS, _SUMMARY, _REPORT)
+
 
 def publish(findings: Findings, folder: ResultsFolder) -> None:
     claims = [
@@ -25,8 +32,8 @@ def publish(findings: Findings, folder: ResultsFolder) -> None:
         "claims": claims,
         "results": findings.results,
     }
-    folder.write("runs.csv", files.csv_bytes(findings.runs))
-    folder.write("summary.json", files.json_bytes(summary))
+    folder.write(_RUNS, files.csv_bytes(findings.runs))
+    folder.write(_SUMMARY, files.json_bytes(summary))
 
     images = {}
     for figure in findings.blocks(Figure):
@@ -42,4 +49,4 @@ def publish(findings: Findings, folder: ResultsFolder) -> None:
     report = templates.get_template("report.html").render(
         findings=findings, claims=claims, images=images, config=folder.config
     )
-    folder.write("report.html", report.encode())
+    folder.write(_REPORT, report.encode())

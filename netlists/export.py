@@ -13,7 +13,9 @@ from circuits.arrays import Floats
 from circuits.checks import option, require_count
 from circuits.exceptions import InputError
 from circuits.hardware.parts import PARTS
+from circuits.io.files import as_path, write_atomically
 from circuits.io.recipes import Recipe, read_recipe, ring_task, saved_recipe
+from netlists.decks.checksum import require_replaceable
 from netlists.options import Options
 
 _EXCLUSIVE = (("network", "runs"), ("network", "side"), ("runs", "side"), ("chip", "parts"))
@@ -21,14 +23,11 @@ _EXCLUSIVE = (("network", "runs"), ("network", "side"), ("runs", "side"), ("chip
 
 def export(options: Options) -> None:
     _refuse_conflicts(options)
-    deck = build_deck(options)
     if options.out is None:
-        sys.stdout.write(deck)
-        return
-    try:
-        options.out.write_text(deck, encoding="ascii")
-    except OSError as error:
-        raise InputError(f"Cannot write {options.out}: {error.strerror}. Choose another --out.") from error
+        sys.stdout.write(build_deck(options))
+    else:
+        require_replaceable(as_path(options.out))
+        write_atomically(options.out, build_deck(options).encode("ascii"))
 
 
 def _refuse_conflicts(options: Options) -> None:

@@ -49,7 +49,8 @@ def results_path(settings: StudySettings) -> Path:
     """`--out`, or a folder under ./results that only these settings share."""
     if settings.out is not None:
         return Path(settings.out)
-    suffix = "" if settings.is_frozen() else "-" + hashlib.sha256(repr(settings.protocol()).encode()).hexdigest()[:6]
+    protocol = settings.protocol() | {name: os.path.realpath(path) for name, path in settings.input_paths().items()}
+    suffix = "" if settings.is_frozen() else "-" + hashlib.sha256(repr(protocol).encode()).hexdigest()[:6]
     return Path("results", settings.study + suffix)
 
 
@@ -63,12 +64,14 @@ def run_study(settings: StudySettings) -> analysis.Findings:
 
     identity = {
         "study": settings.study,
-        "settings": settings.protocol(),
+        "settings": settings.protocol() | settings.input_paths(),
+        "files": {name: provenance.input_fingerprint(path) for name, path in settings.input_paths().items()},
         "source": provenance.source_fingerprint(),
         "versions": provenance.versions(),
     }
     notes = {"frozen": settings.is_frozen(), "threads": settings.workers, "scheduler": settings.scheduler}
     with analysis.ResultsFolder(results_path(settings), identity, notes) as folder:
+        analysis.expect_findings(folder)
         study = importlib.import_module(f"protocols.{settings.study}.study")
         # Units are the parallel work; BLAS threads would fight them and make rounding depend on the core count.
         with threadpool_limits(1), open_executor(settings) as executor:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,12 @@ class StudySettings:
     def protocol(self) -> dict[str, Any]:
         """The settings that decide the numbers."""
         return {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name not in _PLACEMENT}
+
+    def input_paths(self) -> dict[str, Path]:
+        """The files and folders that the study reads, by setting. A Python caller may have given them as text."""
+        protocol = self.protocol()
+        names = [field.name for field in dataclasses.fields(self) if "Path" in str(field.type)]
+        return {name: Path(protocol[name]) for name in names if isinstance(protocol.get(name), str | os.PathLike)}
 
     def is_frozen(self) -> bool:
         defaults = {field.name: field.default for field in dataclasses.fields(self)}

@@ -55,11 +55,19 @@ def save_network(
         gates: V, one or one for each edge.
         chip: The errors of one chip.
     """
+    files.write_npz(path, _network_arrays(network, gates, chip), FORMAT)
+
+
+def network_bytes(network: Network, *, gates: Floats | float | None = None, chip: Chip | None = None) -> bytes:
+    """The file that `save_network` writes, for a results folder."""
+    return files.npz_bytes(_network_arrays(network, gates, chip), FORMAT)
+
+
+def _network_arrays(network: Network, gates: Floats | float | None, chip: Chip | None) -> files.Arrays:
     require_kind("network", network, Network, "a Network, such as training.network")
     if chip is not None:
         check_chip(network, chip)
-    saved = SavedNetwork(network, None if gates is None else check_gates(network, gates), chip)
-    files.write_npz(path, records.to_arrays(saved), FORMAT)
+    return records.to_arrays(SavedNetwork(network, None if gates is None else check_gates(network, gates), chip))
 
 
 def load_network(path: str | Path, *, run: int = 0) -> SavedNetwork:

@@ -7,6 +7,7 @@ from typing import Any
 from PySpice.Spice.Netlist import Netlist, SubCircuit
 
 from circuits.expressions.operations import OPERATIONS
+from netlists.decks.checksum import closed
 
 _LONGEST_QUOTE = 200
 TERNARY = OPERATIONS["where"].spice
@@ -77,7 +78,7 @@ class Deck:
         return netlist
 
     def __str__(self) -> str:
-        return "\n\n".join(filter(None, map(self._written, self._parts))) + "\n.end\n"
+        return closed("\n\n".join(filter(None, map(self._written, self._parts))) + "\n")
 
     def _written(self, part: object) -> str:
         text = str(part).strip()

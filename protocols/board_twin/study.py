@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-import circuits
 from analysis import Findings, Section
+from circuits.io.saved import network_bytes
 from protocols.board_twin import gates, report
 from protocols.board_twin.calibrations import calibrate_all
 from protocols.board_twin.forecast import run_forecast
@@ -16,6 +16,7 @@ from protocols.runner import Runner
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
+    runner.folder.expect("twin.npz")
     chosen = select(settings)
     for name, runs in (("fitted", chosen.fitted), ("unseen", chosen.unseen)):
         if settings.recordings:
@@ -24,7 +25,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     sets = {"all": chosen.fitted} | {f"fold{index}": rest for index, rest in enumerate(rests)}
     calibration, *partial_fits = calibrate_all(runner, sets)
     twin = calibration.twin
-    circuits.save_network(runner.folder.path / "twin.npz", twin.network, chip=twin.chip)
+    runner.folder.write("twin.npz", network_bytes(twin.network, chip=twin.chip))
 
     cases = [Case(fit.twin, rest, fold) for fit, rest, fold in zip(partial_fits, rests, chosen.folds, strict=True)]
     trials = run_trials(runner, [*cases, Case(twin, chosen.fitted, chosen.unseen)])

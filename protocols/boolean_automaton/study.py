@@ -4,7 +4,7 @@ import hashlib
 from functools import partial
 from typing import Any
 
-from analysis import Findings, files
+from analysis import Findings
 from protocols.boolean_automaton import gates, report, work
 from protocols.boolean_automaton.analyses import construction, patterns
 from protocols.boolean_automaton.model.checkpoints import checkpoint_bytes, read_checkpoint
@@ -29,6 +29,7 @@ def _recipe(settings: Settings, condition: str) -> Recipe:
 
 def _train(settings: Settings, runner: Runner, text: Text) -> tuple[dict[str, Network], Records]:
     plan = {f"{arm}-{seed}": (arm, seed) for arm in settings.conditions for seed in range(settings.seeds)}
+    runner.folder.expect(*(f"checkpoints/{name}.npz" for name in plan))
     units = [
         Unit(f"{kind}-{name}", partial(job, text, _recipe(settings, condition), (settings.seed, seed)), cost)
         for name, (condition, seed) in plan.items()
@@ -76,7 +77,6 @@ def run(settings: Settings, runner: Runner) -> Findings:
         networks, records = _train(settings, runner, text)
     else:
         given = read_checkpoint(settings.checkpoint)
-        runner.folder.pin("checkpoint", files.digest(settings.checkpoint))
         networks, records = {"checkpoint": given}, {"checkpoint": {"condition": "checkpoint", "seed": 0}}
     records = _analyse(settings, runner, text, networks, records)
 

@@ -4,7 +4,7 @@ import dataclasses
 from functools import partial
 
 import netlists
-from analysis import Findings, files
+from analysis import Findings
 from protocols.hardware_tier import audit, gates, report
 from protocols.hardware_tier.boards import Board, build_board
 from protocols.hardware_tier.settings import Settings
@@ -50,8 +50,6 @@ def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, A
 def run(settings: Settings, runner: Runner) -> Findings:
     boards = {side: build_board(settings, side) for side in sorted(settings.sides)}
     own = netlists.OwnParts(transistor=netlists.read_part(settings.model), width=settings.width, length=settings.length)
-    for name, path in (("chip", settings.chip), ("model", settings.model)):
-        runner.folder.pin(name, path and files.digest(path))
     if settings.engine == "ngspice":
         runner.folder.pin("ngspice", netlists.ngspice_version())
         # A card that ngspice rejects is found before any work is stored.

@@ -58,9 +58,10 @@ def run(settings: Settings, runner: Runner) -> Findings:
     library = None if settings.library is None else Library.load(settings.library)
     if training is not None and new is not None:
         check_decomposable(new, training.dimensions, settings.primitives, settings.depth)
-    for name in ("data", "library", "decompose"):
-        if (path := getattr(settings, name)) is not None:
-            runner.folder.pin(name, files.digest(path))
+    if training is not None:
+        runner.folder.expect("library.npz", "training_slots.csv")
+    if new is not None:
+        runner.folder.expect("decomposition.csv")
 
     results, runs, sections = {}, [], []
     if training is not None:

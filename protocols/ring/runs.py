@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 import circuits
 from circuits.checks import require_memory
 from circuits.io.recipes import Recipe
+from circuits.io.saved import network_bytes
 from circuits.solving.wiring import Wiring
 from protocols.runner import Arrays, Runner, Unit
 
@@ -92,10 +93,12 @@ def check_size(arms: Sequence[Arm], workers: int) -> None:
 
 def run_arms(runner: Runner, label: str, arms: Sequence[Arm]) -> list[Outcome]:
     plans = [_units(arm) for arm in arms]
+    stored = {arm.network_file: arm for arm in arms if arm.network_file}
+    runner.folder.expect(*stored)
     done = iter(runner.run(label, [unit for plan in plans for unit in plan]))
-    for name, arm in {arm.network_file: arm for arm in arms if arm.network_file}.items():
+    for name, arm in stored.items():
         chip = arm.parts if isinstance(arm.parts, circuits.Chip) else None
-        circuits.save_network(runner.folder.path / name, arm.network, chip=chip)
+        runner.folder.write(name, network_bytes(arm.network, chip=chip))
     return [_outcome(arm, [next(done) for _ in plan]) for arm, plan in zip(arms, plans, strict=True)]
 
 

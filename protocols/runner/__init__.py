@@ -1,7 +1,8 @@
 """Run a study's independent work units, store each as it ends, and skip the stored ones."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor, Future, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,16 +44,26 @@ class Runner:
         futures = {self.executor.submit(unit.work): unit for unit in waiting}
         if done:
             label += f" ({len(done)} of {len(units)} units already stored)"
+
+        def store(future: Future[Mapping[str, Any]]) -> Unit:
+            unit = futures.pop(future)
+            done[unit.name] = {name: np.asarray(value) for name, value in future.result().items()}
+            self.folder.store_unit(unit.name, done[unit.name])
+            return unit
+
         try:
             with _progress_bar() as bar:
                 task = bar.add_task(label, total=sum(unit.cost for unit in units))
                 bar.advance(task, sum(unit.cost for unit in units if unit.name in done))
                 for future in as_completed(futures):
-                    unit = futures.pop(future)
-                    done[unit.name] = {name: np.asarray(value) for name, value in future.result().items()}
-                    self.folder.store_unit(unit.name, done[unit.name])
-                    bar.advance(task, unit.cost)
+                    bar.advance(task, store(future).cost)
                 bar.update(task, total=1, completed=1)  # Rounding can leave the sum of costs just short.
+        except Exception:
+            # The process would wait for running units anyway, so one unit's failure need not waste the others.
+            for future in [future for future in futures if not future.cancel()]:
+                with suppress(Exception):
+                    store(future)
+            raise
         finally:
             for future in futures:
                 future.cancel()

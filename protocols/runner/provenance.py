@@ -1,20 +1,28 @@
 """What a result was computed with."""
 
 import hashlib
+import os
 import platform
 from importlib import metadata, resources
 from pathlib import Path
+
+from analysis.files import digest
 
 _PACKAGES = ("analysis", "circuits", "netlists", "numba_kernels", "protocols")
 _DISTRIBUTIONS = ("clln-lab", "numpy", "scipy", "numba", "llvmlite", "networkx", "pandas", "pymetis", "pyspice")
 
 
 def source_fingerprint() -> str:
-    digest = hashlib.sha256()
+    sha256 = hashlib.sha256()
     for package in _PACKAGES:
         for path in sorted(Path(str(resources.files(package))).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+            sha256.update(path.read_bytes())
+    return sha256.hexdigest()[:16]
+
+
+def input_fingerprint(path: Path) -> str:
+    """A file is known by its content, and a folder by its full path: its study pins what it reads there."""
+    return digest(path) if os.path.isfile(path) else os.path.realpath(path)  # noqa: PTH113, which never raises.
 
 
 def versions() -> dict[str, str]:

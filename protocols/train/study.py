@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-import circuits
 from analysis import Findings, files
+from circuits.io.saved import network_bytes
 from protocols.runner import Runner, Unit
 from protocols.train import report, work
 from protocols.train.outcome import Outcome
@@ -56,15 +56,13 @@ def _train(settings: Settings, problem: Problem, runner: Runner) -> list[Outcome
 
 def run(settings: Settings, runner: Runner) -> Findings:
     problem, folder = pose(settings), runner.folder
-    for name, path in (("data", settings.data), ("edges", settings.edges)):
-        if path is not None:
-            folder.pin(name, files.digest(path))
+    folder.expect("predictions.csv", "inputs.csv", *(f"networks/{name}.npz" for name in settings.conditions))
     outcomes = _train(settings, problem, runner)
     folder.write("predictions.csv", files.csv_bytes(report.predictions(problem, outcomes)))
     folder.write("inputs.csv", files.csv_bytes(report.inputs(problem)))
     for outcome in outcomes:
         if outcome.status[0] == "ok":
             chip = work.first_chip(settings, problem, outcome.condition, outcome.signal)
-            path = folder.path / "networks" / f"{outcome.condition}.npz"
-            circuits.save_network(path, problem.network, gates=outcome.gates[0], chip=chip)
+            saved = network_bytes(problem.network, gates=outcome.gates[0], chip=chip)
+            folder.write(f"networks/{outcome.condition}.npz", saved)
     return report.findings(settings, problem, outcomes)

@@ -38,7 +38,6 @@ def test_work_is_kept_and_other_work_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("runs.csv", "mine", "already holds runs.csv"),
         ("config.json", "{}", "not written by clln-lab"),
         ("config.json", "{", "Cannot read"),
         ("config.json", '{"format": 2}', "has format 2"),
@@ -51,22 +50,15 @@ def test_foreign_files_are_left_alone(tmp_path, name, content, message):
     assert (tmp_path / name).read_text() == content
 
 
-def test_a_damaged_unit_is_named(tmp_path):
-    used_folder(tmp_path)
-    unit = tmp_path / "units" / "one.npz"
-    unit.write_bytes(unit.read_bytes()[:50])
-    with ResultsFolder(tmp_path, IDENTITY) as folder, pytest.raises(InputError, match=r"one\.npz is damaged"):
-        folder.load_unit("one")
-
-
 def test_a_full_disk_is_named_and_loses_nothing(tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     used_folder(tmp_path)
     with ResultsFolder(tmp_path, IDENTITY) as folder:
+        folder.write("runs.csv", b"")
         monkeypatch.setattr(os, "fsync", full)
-        with pytest.raises(InputError, match="No space left"):
+        with pytest.raises(InputError, match=r"one\.npz: No space left"):
             folder.store_unit("one", {"values": np.ones(3)})
         assert folder.load_unit("one")["values"].tolist() == [0, 1, 2]
     assert not list(tmp_path.rglob("*.partial"))

@@ -113,7 +113,7 @@ def test_a_row_of_any_ring_study_is_rebuilt():
         ("--model absent.lib", "Cannot read"),
         ("--model empty.lib", "is empty"),
         ("--gates gates.csv --out gates.csv", "would overwrite"),
-        ("--out absent/deck.cir", "Cannot write"),
+        ("--out gates.csv/deck.cir", "Cannot write"),
     ],
 )
 def test_bad_options_are_refused_by_name(line, message):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from analysis import Seal
+from analysis.ledger import Ledger
 from circuits import InputError
 from circuits.io import files
 from protocols.command import run_study
@@ -53,6 +54,9 @@ def test_a_changed_weight_stops_the_study(copy):
     arrays = files.read_npz(unit, "")
     arrays["weights"][0, 0] += 1e-12
     unit.write_bytes(files.npz_bytes(arrays))
+    with pytest.raises(InputError, match="has changed since"):
+        run_study(copy)
+    Ledger(copy.out).write(f"units/{unit.name}", unit.read_bytes(), over_damage=True)
     with pytest.raises(InputError, match="differ from the sealed ones"):
         run_study(copy)
 
