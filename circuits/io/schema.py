@@ -16,8 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.devices.resistor import Resistor
+from circuits.devices.custom import Device
+from circuits.devices.diode import Diode
+from circuits.devices.resistor import FixedResistor, Resistor
 from circuits.devices.transistor import Transistor
+from circuits.expressions.formula import Formula
 from circuits.hardware.parts import Chip, Parts
 from circuits.learning import corrections
 from circuits.learning.clamps import Clamp
@@ -63,7 +66,7 @@ def _training(*, state: State, runs: tuple[Run, ...], windows: int, **others: An
     return Training(state=state, runs=runs, windows=windows, **others)
 
 
-_ELEMENT = "slope threshold gate_range initial_gate initial_spread learning_rate slew_limit"
+_ELEMENT = "gate_range initial_gate initial_spread learning_rate slew_limit levels"
 _SHARED_ERRORS = "read_noise gate_leakage hold_unsettled hold_droop sampling_noise"
 
 # Loading builds nothing but these.
@@ -73,12 +76,18 @@ KINDS = {
     "network": Kind(
         Network,
         "node_count edges sources outputs constants element source_resistance fixed removed labels positions "
-        "gate_pattern",
+        "gate_pattern other_elements element_of_edge learning_rates",
     ),
     "difference": Kind(Difference, "plus minus"),
     # Devices
-    "resistor": Kind(Resistor, _ELEMENT),
-    "transistor": Kind(Transistor, f"{_ELEMENT} body_effect surface_potential channel_modulation body"),
+    "resistor": Kind(Resistor, f"{_ELEMENT} slope threshold"),
+    "fixed_resistor": Kind(FixedResistor, f"{_ELEMENT} resistance"),
+    "diode": Kind(Diode, f"{_ELEMENT} saturation_current ideality"),
+    "device": Kind(Device, f"{_ELEMENT} law name"),
+    "formula": Kind(
+        Formula, "inputs steps outputs", store=Formula.to_data, build=lambda **data: Formula.from_data(data)
+    ),
+    "transistor": Kind(Transistor, f"{_ELEMENT} slope threshold body_effect surface_potential channel_modulation body"),
     # Component errors
     "parts": Kind(
         Parts,

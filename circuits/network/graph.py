@@ -224,7 +224,7 @@ class Network:
 
     def per_edge(self, quantity: Callable[[Element], Any]) -> NDArray[Any]:
         """`quantity` of each edge's element, with the edges along the first axis."""
-        return np.array([quantity(element) for element in self.elements])[self.element_places]
+        return np.array([quantity(element) for element in self.elements]).take(self.element_places, axis=0)
 
     @cached_property
     def signed_rates(self) -> NDArray[np.float64]:
@@ -232,10 +232,18 @@ class Network:
         rates = self.per_edge(lambda each: each.learning_rate) if self.learning_rates is None else self.learning_rates
         return rates * self.per_edge(lambda element: -1.0 if element.conductance_per_volt < 0 else 1.0)
 
+    @cached_property
+    def gate_ranges(self) -> NDArray[np.float64]:
+        """Each edge's lowest and highest gate, in V, shape (edges, 2)."""
+        return self.per_edge(lambda element: element.gate_range)
+
     def nearest_gates(self, gates: NDArray[np.float64]) -> NDArray[np.float64]:
         """`gates`, in V, with each discrete one on its nearest level."""
-        low, step = self.per_edge(lambda element: (element.gate_range[0], element.gate_step)).T
-        return np.where(step > 0, low + step * np.rint((gates - low) / np.where(step > 0, step, 1)), gates)
+        if not any(element.levels for element in self.elements):
+            return gates
+        (low, high), step = self.gate_ranges.T, self.per_edge(lambda element: element.gate_step)
+        nearest = low + step * np.rint((gates - low) / np.where(step > 0, step, 1))
+        return np.where(step > 0, nearest.clip(low, high), gates)
 
     @property
     def element_places(self) -> NDArray[np.intp]:

@@ -57,11 +57,11 @@ class Run:
         if isinstance(self.parts, Chip):
             check_chip(network, self.parts)
         if self.gates is not None:
-            gates, (low, high) = check_gates(network, self.gates), network.element.gate_range
+            gates, (low, high) = check_gates(network, self.gates), network.gate_ranges.T
             if len(outside := np.flatnonzero(network.plastic & ((gates < low) | (gates > high)))):
                 raise InputError(
                     f"Gate {outside[0]} starts at {gates[outside[0]]} V, outside the element's gate_range of "
-                    f"{low} to {high} V."
+                    f"{low[outside[0]]} to {high[outside[0]]} V."
                 )
 
     def exposures(self, epochs: range) -> Floats:
@@ -89,13 +89,12 @@ class Run:
     def initial_gates(self, network: Network, seed: int) -> Floats:
         """The given gates, or the task's own draw, which all its chips and conditions share."""
         if self.gates is not None:
-            return check_gates(network, self.gates)
-        element = network.element
+            return network.nearest_gates(check_gates(network, self.gates))
+        mean, spread = network.per_edge(lambda element: (element.initial_gate, element.initial_spread)).T
         pattern = np.arange(network.edge_count) if network.gate_pattern is None else network.gate_pattern
         random = np.random.default_rng(_stream(self.first_task or self.task.name, seed, _GATES))
-        return np.clip(
-            random.normal(element.initial_gate, element.initial_spread, pattern.max() + 1), *element.gate_range
-        )[pattern]
+        drawn = mean + spread * random.standard_normal(pattern.max() + 1)[pattern]
+        return network.nearest_gates(np.clip(drawn, *network.gate_ranges.T))
 
     def chip(self, network: Network, seed: int, condition: Condition | None = None) -> Chip:
         """The given chip, or the draw that belongs to this task, network size and draw number."""

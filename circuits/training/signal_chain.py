@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from circuits.arrays import Floats
+from circuits.devices.base import Element
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.network.graph import Network
 from circuits.solving.wiring import in_lanes, lane_zeros
@@ -26,9 +27,9 @@ def pack_chain(
     keys = np.zeros((row.KEYS, LANES), np.int64)
     keys[:, : len(runs)] = np.transpose([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs])
     return SignalChain(
-        float(network.element.learning_rate),
-        *network.element.gate_range,
-        slew_limit=float(network.element.slew_limit or 0),
+        rates=network.signed_rates.copy(),
+        drivers=network.per_edge(_driver),
+        slews=any(element.slew_limit for element in network.elements),
         normalised=bool(condition.clamp.normalised),
         random_signs=condition.errors == "random_sign",
         has_hold=condition.correction.hold is not None,
@@ -67,6 +68,16 @@ def _rows(count: int, values: Mapping[int, Any]) -> Floats:
     for place, value in values.items():
         rows[..., place] = value
     return rows
+
+
+def _driver(element: Element) -> Floats:
+    values = {
+        row.LOWEST_GATE: element.gate_range[0],
+        row.HIGHEST_GATE: element.gate_range[1],
+        row.GATE_STEP: element.gate_step,
+        row.SLEW_LIMIT: element.slew_limit or 0,
+    }
+    return _rows(len(values), values)
 
 
 def _errors(chip: Chip) -> Floats:

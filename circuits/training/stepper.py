@@ -94,7 +94,8 @@ class Stepper(Iterator[Window]):
     @gates.setter
     def gates(self, gates: Floats) -> None:
         with self._busy:
-            self._group.twins.devices.gates[:, 0] = check_gates(self._group.wiring.network, gates)
+            network = self._group.wiring.network
+            self._group.twins.devices.gates[:, 0] = network.nearest_gates(check_gates(network, gates))
             self._group.records.signals[GATES_MOVED] = 1
 
     def step(self) -> Window:

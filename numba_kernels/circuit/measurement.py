@@ -21,7 +21,7 @@ from numba_kernels.corrections import (
     TIME,
     UPDATE,
 )
-from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, fma, maximum, minimum, splat, vectors, where
+from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, fma, maximum, minimum, rint, splat, vectors, where
 from numba_kernels.noise import normal, random_bits, uniform
 
 # Edges go through the rule in tiles that stay in the first-level cache. One 64-bit draw gives a tile's random signs.
@@ -34,17 +34,19 @@ EXPOSURE, LEAK_PER_WINDOW, READ_NOISE, UNSETTLED, RETENTION, SAMPLING_NOISE, CLO
     10
 )
 SIGN_KEY, READ_KEY, SAMPLING_KEY, SHUFFLE_KEY, RULE_KEY, KEYS = range(6)
+# Columns of `SignalChain.drivers`.
+LOWEST_GATE, HIGHEST_GATE, GATE_STEP, SLEW_LIMIT = range(4)
 
 
 class SignalChain(NamedTuple):
     """What lies between each edge's drops and its gate: amplifiers, multiplier, hold, rule and driver."""
 
-    rate: float
-    """γ, in 1/(V·s)."""
-    lowest_gate: float
-    highest_gate: float
-    slew_limit: float
-    """1/s; zero for none."""
+    rates: Floats
+    """γ, in 1/(V·s), shape (edges,)."""
+    drivers: Floats
+    """Shape (edges, 4), in V and 1/s. A step or a slew limit of zero is none."""
+    slews: bool
+    """Whether any driver has a slew limit."""
     normalised: bool
     """Whether a batch's windows are rescaled to a mean of one exposure."""
     random_signs: bool
@@ -105,7 +107,7 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
     neutral = vectors(chain.tile[NEUTRAL])
     for index in range(count):
         first, second = ends[start + index, 0], ends[start + index, 1]
-        errors = _errors_of(chain, start + index)
+        errors, rate = _errors_of(chain, start + index), chain.rates[start + index]
         free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
         neutral_free = neutral_clamped = exact_free = free
         exact_clamped = clamped
@@ -114,9 +116,9 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
             neutral_clamped = states.neutral_clamped[first] - states.neutral_clamped[second]
             exact_free = states.exact_free[first] - states.exact_free[second]
             exact_clamped = states.exact_clamped[first] - states.exact_clamped[second]
-        exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * chain.rate
-        measured = _measure(chain.rate, errors, free, clamped)
-        unprompted = _measure(chain.rate, errors, neutral_free, neutral_clamped)
+        exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * rate
+        measured = _measure(rate, errors, free, clamped)
+        unprompted = _measure(rate, errors, neutral_free, neutral_clamped)
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted
     if chain.random_signs:
         bits = random_bits(vectors(chain.keys)[SIGN_KEY], counter + start)
@@ -154,10 +156,11 @@ def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, counte
 
 
 @inline
-def _slewed(chain: SignalChain, speed: Vector, gate: Vector) -> Vector:
-    if chain.slew_limit == 0.0:
+def _slewed(chain: SignalChain, edge: int, speed: Vector, gate: Vector) -> Vector:
+    if not chain.slews or chain.drivers[edge, SLEW_LIMIT] == 0.0:
         return speed
-    up, down = (chain.highest_gate - gate) * chain.slew_limit, (chain.lowest_gate - gate) * chain.slew_limit
+    driver = chain.drivers[edge]
+    up, down = (driver[HIGHEST_GATE] - gate) * driver[SLEW_LIMIT], (driver[LOWEST_GATE] - gate) * driver[SLEW_LIMIT]
     # Comparisons let a NaN through, so that the run still fails.
     return where(speed > up, up, where(speed < down, down, speed))
 
@@ -195,7 +198,7 @@ def gather_moves(
             residual, misprediction = update[index] - ideal[index], reading[index] - update[index] - neutral[index]
             residuals += residual * residual
             mispredictions += misprediction * misprediction
-            moves[index] += _slewed(chain, update[index], vectors(gates)[start + index]) * duration
+            moves[index] += _slewed(chain, start + index, update[index], vectors(gates)[start + index]) * duration
     levels[OPEN_TIME] += duration
     return residuals, mispredictions
 
@@ -216,6 +219,10 @@ def move_gates(chain: SignalChain, gates: Vectors, windows: int) -> Mask:
     for edge in range(len(chain.moves)):
         if chain.plastic[edge]:
             broken = where(abs(moves[edge]) < np.inf, broken, 1.0)
-            gates[edge] = minimum(maximum(gates[edge] * kept + moves[edge], chain.lowest_gate), chain.highest_gate)
+            gate, driver = gates[edge] * kept + moves[edge], chain.drivers[edge]
+            lowest, step = driver[LOWEST_GATE], driver[GATE_STEP]
+            if step > 0.0:
+                gate = lowest + step * rint((gate - lowest) / step)
+            gates[edge] = minimum(maximum(gate, lowest), driver[HIGHEST_GATE])
         moves[edge] = 0.0
     return broken != 0.0

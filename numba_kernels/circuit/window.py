@@ -72,7 +72,7 @@ def _descend(solver: Solver, twins: Twins, duration: Vector) -> None:
     edge_currents(devices, FREE_TWIN, free, vectors(twins.per_edge[0]), sensitivity)
     for edge in range(len(devices.gates)):
         drop = response[devices.ends[edge, 0]] - response[devices.ends[edge, 1]]
-        vectors(twins.chain.moves)[edge] -= 2.0 * twins.chain.rate * duration * sensitivity[edge] * drop
+        vectors(twins.chain.moves)[edge] -= 2.0 * twins.chain.rates[edge] * duration * sensitivity[edge] * drop
 
 
 @inline
