@@ -34,7 +34,7 @@ from .io.saved import load_network as load_network
 from .io.saved import load_training as load_training
 from .io.saved import save_network as save_network
 from .io.saved import save_training as save_training
-from .io.tables import Table as Table
+from .io.tables import Sheet as Sheet
 from .io.tables import read_table as read_table
 from .learning.clamps import Clamp as Clamp
 from .learning.conditions import CONDITIONS as CONDITIONS

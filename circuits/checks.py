@@ -1,6 +1,7 @@
 """Checks that find bad input before compiled code runs."""
 
 import math
+import re
 import reprlib
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -67,3 +68,11 @@ def require_memory(job: str, needed_bytes: float, remedy: str) -> None:
 def option(name: str) -> str:
     """A field's name on a command line."""
     return "--" + name.replace("_", "-")
+
+
+def is_marked(value: Any) -> bool | None:
+    """Whether a cell or an attribute says yes. Blanks and NaN say no, and None means that it says neither."""
+    text = str(value).strip().casefold()
+    if re.fullmatch(r"1([.,]0+(e\+00)?)?|true|t|yes|y", text):
+        return True
+    return False if re.fullmatch(r"0([.,]0+(e\+00)?)?|false|f|no|n|nan?|<na>|none|", text) else None

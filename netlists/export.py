@@ -16,6 +16,7 @@ from circuits.hardware.parts import PARTS
 from circuits.io.files import as_path, write_atomically
 from circuits.io.recipes import Recipe, read_recipe, ring_task, saved_recipe
 from netlists.decks.checksum import require_replaceable
+from netlists.gate_file import read_gates
 from netlists.options import Options
 
 _EXCLUSIVE = (("network", "runs"), ("network", "side"), ("runs", "side"), ("chip", "parts"))
@@ -44,17 +45,6 @@ def _refuse_conflicts(options: Options) -> None:
     for name, value in given.items():
         if isinstance(value, Path) and out and out.resolve() == value.resolve():
             raise InputError(f"--out would overwrite {value}, the file of --{name}. Choose another --out.")
-
-
-def read_gates(path: Path, network: circuits.Network) -> Floats:
-    table = circuits.read_table(path)
-    gates = table.numbers("gate")
-    if len(gates) != network.edge_count:
-        raise InputError(f"{path} has {len(gates)} gates, but the network has {network.edge_count} edges.")
-    # Sorting a spreadsheet moves its rows, but a column of edge numbers keeps the order.
-    if "edge" in table and table.share_of_numbers("edge") == 1:
-        return gates[np.argsort(table.numbers("edge"), kind="stable")]
-    return gates
 
 
 def _recipe(options: Options) -> Recipe:

@@ -21,3 +21,8 @@ def stratified_split(
         numbers = np.repeat(np.arange(1, len(sizes) + 1), sizes)[: len(spare) - 1]
         parts[spare[: len(numbers)]] = numbers
     return [np.flatnonzero(parts == number) for number in range(len(held_out) + 1)]
+
+
+def fill_values(training: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What stands in for NaN in each column of the `training` rows, shape (rows, columns): its median, or else 0."""
+    return np.nanmedian(np.where(np.isnan(training).all(axis=0), 0, training), axis=0)

@@ -1,7 +1,7 @@
 """Tasks of common kinds, and the steps from rows of data to voltages and back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from circuits.arrays import Floats
 from circuits.checks import finite_array, require_count, require_number
 from circuits.devices.base import FULL_SCALE
-from circuits.exceptions import InputError
+from circuits.exceptions import InputError, warn
 from circuits.learning.tasks import Task
 
 MAX_EPOCH_WINDOWS = 10_000_000
@@ -28,19 +28,28 @@ class VoltageScale:
     span: Floats
     low: float
     high: float
+    columns: tuple[Hashable, ...] = ()
+    """The columns' names, if the rows were a data frame."""
 
     @classmethod
     def fit(cls, rows: ArrayLike, low: float = 0.0, high: float = FULL_SCALE) -> Self:
-        """A constant column maps to `low`."""
+        """From `rows` of shape (rows, columns), onto `low` to `high` V. A constant column maps to `low`."""
         require_number("low", low)
         require_number("high", high, low, above=True)
         values = finite_array("rows", rows, (None, None))
         require_count("The number of rows", len(values), 1)
         span = np.ptp(values, axis=0)
-        return cls(values.min(axis=0), np.where(span > 0, span, 1), low, high)
+        return cls(values.min(axis=0), np.where(span > 0, span, 1), low, high, tuple(getattr(rows, "columns", ())))
 
     def to_volts(self, rows: ArrayLike, *, clip: bool = False) -> Floats:
-        """`clip` holds values beyond the training rows' range to `low` and `high`."""
+        """V for `rows` of shape (rows, columns). `clip` holds values beyond the fitted range to `low` and `high`.
+
+        If the scale was fitted to a data frame, a data frame's columns are taken by name, in the fitted order.
+        """
+        if self.columns and (given := tuple(getattr(rows, "columns", self.columns))) != self.columns:
+            if absent := [name for name in self.columns if name not in given]:
+                raise InputError(f"The rows lack {absent}, which the scale was fitted to. They have {list(given)}.")
+            rows = rows[list(self.columns)]  # type: ignore[index, call-overload]
         shares = (finite_array("rows", rows, (None, len(self.span))) - self.least) / self.span
         return self.low + (self.high - self.low) * (shares.clip(0, 1) if clip else shares)
 
@@ -85,9 +94,21 @@ def classification_task(
     )
 
 
-def classify(outputs: ArrayLike) -> NDArray[np.intp]:
-    """The labels that the outputs of a `classification_task` stand for, along the last axis."""
-    values = np.asarray(outputs)
+def classify(outputs: ArrayLike, classes: int | None = None) -> NDArray[np.intp]:
+    """The labels that the `outputs` of a `classification_task` stand for. Those are in V, shape (…, outputs).
+
+    A flat array could be one output for many samples or many outputs for one. It is taken as the former, unless
+    `classes` says that there are more than two.
+    """
+    values = np.asarray(outputs, float)
+    if values.ndim == 0 or (values.ndim == 1 and len(values) > 1 and classes in (None, 2)):
+        if values.ndim and classes is None:
+            warn("A flat array is read as one output for each sample. Pass classes to say how many there are.")
+        values = values[..., None]
+    if classes is not None and values.shape[-1] != (1 if classes == 2 else classes):
+        raise InputError(f"outputs has shape {values.shape}, whose last axis does not fit {classes} classes.")
+    if np.isnan(values).any():
+        raise InputError("outputs holds NaN, as a failed run's do, and that stands for no class.")
     return (values[..., 0] > 0).astype(np.intp) if values.shape[-1] == 1 else values.argmax(axis=-1)
 
 

@@ -13,7 +13,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import connected_components
 
-from circuits.checks import finite_array, require_count, require_kind, require_number
+from circuits.checks import finite_array, is_marked, require_count, require_kind, require_number
 from circuits.devices.base import Element
 from circuits.devices.resistor import RESISTOR
 from circuits.exceptions import InputError
@@ -118,16 +118,23 @@ class Network:
     ) -> Network:
         """Nodes and edges take the order of `graph.nodes` and `graph.edges`; terminals are named by their labels.
 
-        The node attribute `pos` gives positions, and a true edge attribute `fixed` keeps that edge from learning.
+        The node attribute `pos` gives positions, and an edge whose attribute `fixed` is 1, true or yes does not learn.
         """
         index = {label: number for number, label in enumerate(graph)}
         edges = list(graph.edges(data="fixed", default=False))
+        marks = [is_marked(fixed) for _, _, fixed in edges]
+        if None in marks:
+            first, second, fixed = edges[marks.index(None)]
+            raise InputError(
+                f"The attribute fixed must be 1 or 0, true or false, but is not on {marks.count(None)} of the edges. "
+                f"Between {first!r} and {second!r} it is {fixed!r}."
+            )
         positions = [position for _, position in graph.nodes(data="pos")]
         return cls(
             node_count=len(index),
             edges=np.array([(index[first], index[second]) for first, second, _ in edges]),
             element=element,
-            fixed=tuple(number for number, (_, _, fixed) in enumerate(edges) if fixed),
+            fixed=tuple(np.flatnonzero(marks).tolist()),
             labels=tuple(index),
             positions=np.array(positions) if all(np.shape(position) == (2,) for position in positions) else None,
             **_terminals(index, sources, outputs, constants or {}),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from circuits.exceptions import InputError
 from circuits.io.datasets import read_dataset
-from circuits.learning.splits import stratified_split
+from circuits.learning.splits import fill_values, stratified_split
 from protocols.plugin_transfer.streams import stream
 
 _HELD_OUT = (0.2, 0.2)
@@ -47,12 +47,13 @@ class DataSet:
     def split(self, seed: int) -> Split:
         """A stratified 60/20/20 split, standardised by its training rows. A feature that is constant there is zero."""
         parts = stratified_split(self.labels, _HELD_OUT, stream(seed, "split"))
-        training = self.features[parts[0]]
+        features = np.where(np.isnan(self.features), fill_values(self.features[parts[0]]), self.features)
+        training = features[parts[0]]
         # Measured in ranges first, so that no unit makes the squares overflow or vanish.
         low, span = training.min(axis=0), np.ptp(training, axis=0)
         if not span.any():
             raise InputError(f"No feature of {self.name} varies over seed {seed}'s training rows. Add more rows.")
-        scaled = (self.features - low) / np.where(span > 0, span, np.inf)
+        scaled = (features - low) / np.where(span > 0, span, np.inf)
         standard = (scaled - scaled[parts[0]].mean(axis=0)) / np.where(span > 0, scaled[parts[0]].std(axis=0), 1)
         return Split(*(Rows(np.ascontiguousarray(standard[rows]), self.labels[rows]) for rows in parts))
 
@@ -69,7 +70,7 @@ def load_digits() -> DataSet:
 
 
 def load_table(path: Path, label: str) -> DataSet:
-    table = read_dataset(path, label, kind="classification")
+    table = read_dataset(path, label, kind="classification", note=lambda _: None)
     counts = np.bincount(table.labels)
     if counts.min() < _FEWEST_ROWS:
         raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import circuits
 from circuits import FULL_SCALE, Dataset, Difference, Network
 from circuits.exceptions import InputError
-from protocols.train.settings import Settings
+from protocols.train.settings import HEADERS, Settings
 
 
 def output_names(data: Dataset) -> tuple[str, ...]:
@@ -48,6 +48,8 @@ def choose_network(settings: Settings, data: Dataset, note: Callable[[str], obje
         constants=_constants(settings.constants) if settings.constants or settings.sources else rails,
         element=element,
         seed=settings.seed,
+        header=HEADERS[settings.edges_header],
+        simplify=settings.simplify,
         note=note,
     )
     if not network.constants:

@@ -1,6 +1,6 @@
 """A table as voltages, with its split, its network and its score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ import circuits
 from circuits import Dataset, Difference, Network, Task, Transistor, VoltageScale
 from circuits.arrays import Floats
 from circuits.exceptions import InputError
+from circuits.learning.splits import fill_values
 from protocols.train.networks import choose_network, input_range
 from protocols.train.outliers import feature_limits
-from protocols.train.settings import Settings
+from protocols.train.settings import HEADERS, Settings
 
 Rows = NDArray[np.intp]
 
@@ -25,6 +26,9 @@ WINDOWS = 60_000
 @dataclass(frozen=True, eq=False)
 class Problem:
     data: Dataset
+    """With its missing cells filled."""
+    fill: Floats
+    """What stands in for each feature's missing cells."""
     network: Network
     limits: Floats
     """The least and the most that each feature is clipped to, before it is scaled."""
@@ -81,7 +85,15 @@ class Problem:
 
 
 def pose(settings: Settings) -> Problem:
-    data = circuits.read_dataset(settings.data, settings.label, features=settings.features, kind=settings.kind)
+    data = circuits.read_dataset(
+        settings.data,
+        settings.label,
+        features=settings.features,
+        kind=settings.kind,
+        header=HEADERS[settings.header],
+        letter_case=settings.letter_case,
+        note=lambda _: None,  # The report prints `data.notes`.
+    )
     if len(data.labels) < MIN_ROWS:
         raise InputError(f"{settings.data} has {len(data.labels)} rows, but holding some out needs {MIN_ROWS}.")
     strata = data.labels if data.classes else np.zeros(len(data.labels))
@@ -93,13 +105,16 @@ def pose(settings: Settings) -> Problem:
             "Check that it is the label, or lower --test-share."
         )
     training = np.union1d(fitting, validation)
+    fill, gaps = fill_values(data.features[training]), np.isnan(data.features)
+    data = replace(data, features=np.where(gaps, fill, data.features))
     limits = feature_limits(data, training)
     scale = VoltageScale.fit(data.features[training].clip(*limits), *input_range(settings, data))
-    notes = [*data.notes] + [
+    notes = [*data.notes, *["Missing feature cells take the median of the training rows."] * bool(gaps.any())]
+    notes += [
         f"Column {name!r} has outliers, and is clipped to between {low:.6g} and {high:.6g}."
         for name, low, high in zip(data.feature_names, *limits, strict=True)
         if np.isfinite(low)
     ]
     network = choose_network(settings, data, notes.append)
     epochs = settings.epochs or int(np.clip(round(WINDOWS / len(training)), 4, 1000))
-    return Problem(data, network, limits, scale, epochs, training, test, fitting, validation, tuple(notes))
+    return Problem(data, fill, network, limits, scale, epochs, training, test, fitting, validation, tuple(notes))

@@ -38,6 +38,9 @@ def inputs(problem: Problem) -> pd.DataFrame:
             "volts_at_most": scale.high,
             "clip_below": problem.limits[0],
             "clip_above": problem.limits[1],
+            "fill": problem.fill,
+            "column": [column for column, _ in problem.data.origins],
+            "category": [category for _, category in problem.data.origins],
         }
     )
 
@@ -136,6 +139,8 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         "notes": problem.notes,
         "classes": classes,
         "features": problem.data.feature_names,
+        "label": problem.data.label_name,
+        "missing": problem.data.missing,
         "outputs": output_names(problem.data),
         "rows": {"training": len(problem.training), "test": len(problem.test)},
     }

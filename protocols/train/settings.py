@@ -10,6 +10,8 @@ from circuits.learning.conditions import CONDITIONS
 from netlists.choices import ConditionName, DeviceOptions, PartOptions, PartsName
 from protocols.settings import StudySettings, option
 
+HEADERS = {"auto": None, "yes": True, "no": False}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(PartOptions, DeviceOptions, StudySettings):
@@ -18,9 +20,13 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
     QUICK = MappingProxyType({"epochs": 5, "seeds": 2})
 
     data: Path
-    """A table with a header row, saved as UTF-8 text."""
+    """A table: text with any usual separator, a .gz of that, or a workbook."""
     label: str
-    """The column to predict."""
+    """The column to predict: its name, its position from 1, or last."""
+    header: Literal["auto", "yes", "no"] = "auto"
+    """Whether the table's first row names its columns."""
+    letter_case: Literal["auto", "keep", "merge"] = "auto"
+    """What becomes of texts that differ only in letter case. auto merges Yes with yes, but not CO with Co."""
     features: tuple[str, ...] = ()
     """The columns to predict it from; by default all others."""
     kind: Literal["auto", "classification", "regression"] = "auto"
@@ -28,7 +34,11 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
     test_share: float = 0.2
     """The share of rows that is held out for the test."""
     edges: Path | None = None
-    """An edge list. By default every input is joined to a pair of nodes for each output."""
+    """An edge list or a graph file. By default every input is joined to a pair of nodes for each output."""
+    edges_header: Literal["auto", "yes", "no"] = "auto"
+    """With --edges: whether the edge list's first row names its columns."""
+    simplify: bool = False
+    """With --edges: drop loops and repeated edges."""
     sources: tuple[str, ...] = ()
     """With --edges: one node for each feature; by default drawn at random."""
     outputs: tuple[str, ...] = ()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import circuits
@@ -44,3 +45,19 @@ def test_the_highest_output_of_a_class_stands_for_it():
     outputs = training.predict(task.inputs)[0]
     assert outputs[1] - outputs[2] == pytest.approx(0.02, abs=1e-3)
     assert training.errors[0, [0, -1]].tolist() == [1, 0]
+
+
+def test_a_flat_array_is_one_output_for_each_sample():
+    outputs = [0.1, -0.2, 0.3, -0.1]
+    with pytest.warns(circuits.InputWarning, match="flat"):
+        assert circuits.classify(outputs).tolist() == [1, 0, 1, 0]
+    assert circuits.classify(outputs, classes=4) == circuits.classify([outputs]) == 2
+    with pytest.raises(circuits.InputError, match="NaN"):
+        circuits.classify([[np.nan]])
+
+
+def test_a_scale_takes_a_frames_columns_by_name():
+    scale = circuits.VoltageScale.fit(pd.DataFrame({"a": [0, 1.0], "b": [0, 100.0]}), 0, 1)
+    assert scale.to_volts(pd.DataFrame({"b": [50.0], "y": ["u"], "a": [1.0]})).tolist() == [[1, 0.5]]
+    with pytest.raises(circuits.InputError, match=r"lack.*'b'"):
+        scale.to_volts(pd.DataFrame({"a": [1.0], "c": [1.0]}))

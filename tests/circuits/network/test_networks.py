@@ -3,64 +3,13 @@ import numpy as np
 import pytest
 
 import circuits
-from circuits import Difference, InputError
-
-EDGES = "in,é\né,out\nout,gnd\nin,out\n"
-TERMINALS = {"sources": ["in"], "outputs": ["out"], "constants": {"gnd": 0.0}}
-
-
-def read(tmp_path, text, **terminals):
-    (tmp_path / "edges.csv").write_bytes(text.encode())
-    return circuits.read_network(tmp_path / "edges.csv", **terminals or TERMINALS)
+from circuits import InputError
 
 
 def graph_of(network):
     graph = nx.Graph(network.edges.tolist())
     assert graph.number_of_edges() == network.edge_count
     return graph
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        EDGES,
-        "Source,Target\n" + EDGES,
-        "node a,node b\n" + EDGES,
-        "\ufeffMy circuit;\r\n;\r\nfrom;to\r\n" + EDGES.replace(",", ";").replace("\n", "\r\n\r\n"),
-        "# written by a script\n" + EDGES.replace(",", " ").replace("\n", " {}\n"),
-        EDGES.replace(",", "\t"),
-        "weight,source,target\n" + "".join(f"1.5,{line}\n" for line in EDGES.split()),
-        ",a,b\n" + "".join(f"{number},{line}\n" for number, line in enumerate(EDGES.split())),
-    ],
-)
-def test_edge_lists_as_people_save_them(tmp_path, text):
-    network = read(tmp_path, text)
-    assert (network.labels, network.edges.tolist()) == (("in", "é", "out", "gnd"), [[0, 1], [1, 2], [2, 3], [0, 2]])
-    assert (network.sources, network.outputs, network.constants) == ((0,), (2,), {3: 0.0})
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (EDGES + "out,é\n", "rows 2 and 5.*duplicate"),
-        (EDGES + "é,é\n", "row 5.*'é' is joined to itself"),
-        (EDGES + "x,y\n", "'x' is cut off"),
-        (EDGES + "é,\n", "row 5.*empty"),
-        ("gnd,\n" + EDGES, "row 1.*empty"),
-        (EDGES + "OUT,x\n", "letter case"),
-        (EDGES.replace("gnd", "earth"), "no node 'gnd'"),
-        ("source,target\n", "no edges"),
-        ("in\nout\n", "one column"),
-    ],
-)
-def test_bad_edge_lists(tmp_path, text, message):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, text)
-
-
-def test_numbered_nodes_and_fixed_edges(tmp_path):
-    network = read(tmp_path, "from,to,Fixed\n5,1,\n1.0,2,TRUE\n2,0,0\n", sources=[5, 0], outputs=[Difference(1, 2)])
-    assert (network.labels, network.fixed, network.outputs) == (("5", "1", "2", "0"), (1,), (Difference(1, 2),))
 
 
 @pytest.mark.parametrize("periodic", [False, True])
@@ -113,3 +62,12 @@ def test_wide_layers_obey_kirchhoff(element):
     flows = circuits.currents(network, gates, circuits.solve(network, gates, [0, 0.45, 0.2]))[0]
     leaving = np.bincount(network.edges.ravel(), np.outer(flows, [1, -1]).ravel())
     assert np.abs(leaving[3:]).max() < 1e-10 * np.abs(leaving[:3]).max()
+
+
+def test_blank_and_zero_attributes_do_not_fix_an_edge():
+    marks = [1, float("nan"), "0", "", None, "False", np.True_, "yes", 0.0]
+    graph = nx.Graph([(node, node + 1, {"fixed": mark}) for node, mark in enumerate(marks)])
+    assert circuits.Network.from_graph(graph, sources=[0], outputs=[1]).fixed == (0, 6, 7)
+    graph.edges[0, 1]["fixed"] = "maybe"
+    with pytest.raises(InputError, match="'maybe'"):
+        circuits.Network.from_graph(graph, sources=[0], outputs=[1])

@@ -42,7 +42,8 @@ def test_classes_with_no_other_option(table, tmp_path, capsys):
     rows, scale = pd.read_csv(out / "predictions.csv").row - 2, pd.read_csv(out / "inputs.csv")
     volts = (FEATURES[rows] - scale.least.values) / (scale.most - scale.least).values * scale.volts_at_most.values
     network, gates, chip = circuits.load_network(out / "networks" / "sdil.npz")
-    assert (circuits.classify(circuits.predict(network, gates, volts, chip=chip)) == CLASSES[rows]).all()
+    answers = circuits.classify(circuits.predict(network, gates, volts, chip=chip))
+    assert (np.sort(NAMES)[answers] == NAMES[CLASSES[rows]]).all()
 
     table(NAMES[CLASSES[::-1]])
     with pytest.raises(SystemExit, match="2"):
@@ -115,3 +116,22 @@ def test_unused_weights_and_a_poor_fit_are_named(table, tmp_path, capsys):
     main(Settings, [*table([0, 1, 1, 0] * 10, corners), *options, "--conditions", "clean"])
     assert "'node1' and 'node2'. Not used: 'id', 'weight'" in results(tmp_path)["notes"][0]
     assert "poorly" in capsys.readouterr().out
+
+
+def test_a_one_in_the_first_row_does_not_invert_the_saved_circuit(table, tmp_path):
+    labels = (CLASSES == 0).astype(int)
+    main(Settings, [*table(labels), "--conditions", "clean", "--seeds", "1", "--epochs", "50"])
+    network, gates, _ = circuits.load_network(tmp_path / "out" / "networks" / "clean.npz")
+    volts = circuits.VoltageScale.fit(FEATURES).to_volts(FEATURES)
+    assert (circuits.classify(circuits.predict(network, gates, volts)) == labels).mean() > 0.9
+
+
+def test_gaps_are_filled_from_the_training_rows_and_counted(table, tmp_path, capsys):
+    features, labels = FEATURES.copy(), NAMES[CLASSES]
+    features[:9, 0], labels[-2:] = np.nan, ""
+    arguments = [*table(labels, features), "--label", "last", "--quick", "--conditions", "clean"]
+    main(Settings, arguments)
+    assert results(tmp_path)["missing"] == {"y": 2, "a": 9}
+    assert "9 in 'a'" in " ".join(capsys.readouterr().out.split())
+    medians = np.nanmedian(features[pose(parse(Settings, arguments)).training], axis=0)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / "inputs.csv").fill, medians)
