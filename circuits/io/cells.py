@@ -100,7 +100,9 @@ def _separator(sample: str, one_column: bool) -> str:
     # Columns that are lined up with spaces may have a tab here and there, or decimal commas.
     runs = sum(any(re.fullmatch(r"[-\d.]+( +[-\d.]+)+ *", cell) for cell in row) for row in rows[mark])
     lead = shapes[" "][0] - shapes[mark][0] if shapes[" "][1] > 1 else -1
-    if (lead >= 0 and runs > len(rows[mark]) / 2) or (lead > 0 and (mark == "\t" or not re.search(r"\D[,;|]|,\D", sample))):
+    if (lead >= 0 and runs > len(rows[mark]) / 2) or (
+        lead > 0 and (mark == "\t" or not re.search(r"\D[,;|]|,\D", sample))
+    ):
         return " "
     return mark if shapes[mark][1] > 1 else "\t"
 
