@@ -15,8 +15,8 @@ from .intervals import Bootstrap as Bootstrap
 from .intervals import Interval as Interval
 from .intervals import paired_ratio as paired_ratio
 from .intervals import student_t as student_t
-from .publish import expect_findings as expect_findings
-from .publish import publish as publish
+from .publication import expect_findings as expect_findings
+from .publication import publish as publish
 from .scaling import ScalingComparison as ScalingComparison
 from .scaling import Series as Series
 from .scaling import compare_scaling as compare_scaling
