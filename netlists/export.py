@@ -90,6 +90,11 @@ def _trained_gates(recipe: Recipe, run: circuits.Run) -> Floats:
     return training.gates[0]
 
 
+def _spice_option(word: str) -> tuple[str, str | bool | None]:
+    name, equals, value = word.partition("=")
+    return name, (None if value == "default" else value) if equals else True
+
+
 def build_deck(options: Options) -> str:
     recipe = _recipe(options)
     network, task, condition = recipe.network, recipe.task or ring_task("0"), recipe.condition
@@ -112,6 +117,7 @@ def build_deck(options: Options) -> str:
         width=options.width, length=options.length, **{part: netlists.read_part(path) for part, path in texts.items()}
     )
     shared: dict[str, Any] = {"own": own, "dialect": options.dialect, "title": options.title}
+    shared |= {"options": dict(map(_spice_option, options.spice_options)), "compatibility": options.compatibility}
     shared["chip"] = run.chip(network, recipe.seed, condition)
     if options.deck == "learning":
         shared |= {"exposure": recipe.exposure, "speed_up": options.speed_up}

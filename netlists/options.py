@@ -19,6 +19,10 @@ class Options(PartOptions, DeviceOptions):
     """The deck's file. By default it is printed."""
     dialect: Literal["ngspice", "ltspice", "xyce"] = "ngspice"
     """The simulator to write for."""
+    spice_options: tuple[str, ...] = ()
+    """The simulator's options, which override ours, such as reltol=1e-4 method=gear. gmin=default restores its own."""
+    compatibility: str | None = None
+    """The mode in which ngspice is to read the deck: hs for HSPICE, ps for PSpice, lt for LTspice."""
     title: str = ""
     """For the deck's first line."""
 

@@ -15,7 +15,7 @@ from circuits.training.runs import Run, check_gates
 from circuits.training.train import train
 from netlists.decks import copies, measurement, teacher
 from netlists.decks.copies import CLAMPED, FREE
-from netlists.decks.dialects import choose_dialect
+from netlists.decks.dialects import SolverOptions, choose_dialect
 from netlists.decks.steady_state import checked_chip
 from netlists.decks.text import Deck, comment, current, number, place, quoted, voltage
 from netlists.decks.timing import Timing
@@ -37,19 +37,23 @@ def learning_deck(
     speed_up: float = 100,
     own: OwnParts = OUR_PARTS,
     dialect: str = "ngspice",
+    options: SolverOptions | None = None,
+    compatibility: str | None = None,
     title: str = "",
 ) -> str:
     """A transient that trains from `gates` as `train` does with `batch=1`, without noise.
 
     One further epoch, with the gates at rest, adds up the task's error on the node `error`. The deck prints it and
     the gates. `speed_up` divides the gate capacitance and all times, and so leaves each window's moves as they are.
+    `task`, `exposure` (s), `epochs` and `condition` are as in `train`, and the other arguments as in `op_deck`.
     """
     condition, gates = choose_condition(condition, None, None), check_gates(network, gates)
     chip = checked_chip(network, None if condition.errors == "none" else chip)
     Run(task, gates=gates, exposure=exposure).check(network)
     require_count("epochs", epochs, 1, MAX_WINDOWS // len(task.epoch))
     _check_rule(condition, own)
-    timing, style, correction = Timing(exposure, speed_up), choose_dialect(dialect), condition.correction
+    style = choose_dialect(dialect, options, compatibility, macro_models=bool(own.multiplier or own.cds))
+    timing, correction = Timing(exposure, speed_up), condition.correction
     windows, holds = epochs * len(task.epoch), correction.every > 0
     hold_chip = chip if correction.hold == "real" else IDEAL_PARTS.draw(network.edge_count)
 

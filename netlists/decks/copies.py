@@ -56,7 +56,9 @@ def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> 
         block = subcircuit(_edge_kind(index), "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
         block.raw_spice += spice.lines + "\n"
         if shifted:
-            block.V("shift", "gate", "inner", "{shift}")
+            # Straight on a node with an .ic, the source spoils ngspice's pivots, and its matrix fills in tenfold.
+            block.R("lead", "gate", "lead", "1")
+            block.V("shift", "lead", "inner", "{shift}")
         definitions.append(spice.definitions)
         blocks.append(block)
     deck.add(*(comment("A device's model.") + text for text in dict.fromkeys(definitions) if text), *blocks)

@@ -12,7 +12,7 @@ from circuits.network.graph import Network
 from circuits.training.runs import check_chip, check_gates
 from netlists.decks import copies, measurement, teacher
 from netlists.decks.copies import CLAMPED, FREE
-from netlists.decks.dialects import choose_dialect
+from netlists.decks.dialects import SolverOptions, choose_dialect
 from netlists.decks.text import number, place
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 
@@ -35,10 +35,25 @@ def op_deck(
     chip: Chip | None = None,
     own: OwnParts = OUR_PARTS,
     dialect: str = "ngspice",
+    options: SolverOptions | None = None,
+    compatibility: str | None = None,
     title: str = "",
 ) -> str:
-    """The free copy's operating point, at one voltage for each varying source. Its nodes are n0, n1, …"""
-    style = choose_dialect(dialect)
+    """The free copy's operating point. Its nodes are n0, n1, …
+
+    Args:
+        network: The circuit.
+        gates: V, one or one for each edge.
+        inputs: V, one for each varying source.
+        chip: Its component errors; by default none.
+        own: Parts that replace ours.
+        dialect: "ngspice", "ltspice" or "xyce".
+        options: The simulator's `.options`, which override ours, as in `{"reltol": 1e-4, "gmin": None}`. None leaves
+            the simulator its own value.
+        compatibility: The mode in which ngspice is to read the deck, such as "hs" or "ps".
+        title: For the first line.
+    """
+    style = choose_dialect(dialect, options, compatibility)
     chip, deck = checked_chip(network, chip), style.new_deck("op", title)
     copies.describe_nodes(deck, network)
     copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset[0])))
@@ -60,13 +75,17 @@ def twin_deck(
     chip: Chip | None = None,
     own: OwnParts = OUR_PARTS,
     dialect: str = "ngspice",
+    options: SolverOptions | None = None,
+    compatibility: str | None = None,
     title: str = "",
 ) -> str:
     """Both copies at one sample. The clamped copy's nodes are c0, c1, …, and the edges' measurements m0, m1, ….
 
     A measurement is 2.2 mV for each V/s. Without `targets` the instruction is off, which gives the neutral reading.
+    `targets` has a voltage for each output, and `loss` and `clamp` turn it into the instruction. The other arguments
+    are those of `op_deck`.
     """
-    style = choose_dialect(dialect)
+    style = choose_dialect(dialect, options, compatibility, macro_models=bool(own.multiplier))
     chip, deck, edges = checked_chip(network, chip), style.new_deck("twin", title), copies.present_edges(network)
     copies.describe_nodes(deck, network)
     copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset)))

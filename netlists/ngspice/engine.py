@@ -14,7 +14,7 @@ from circuits.network.graph import Network
 from circuits.solving.engines import Copy, Drive, Solution
 from netlists.decks import copies
 from netlists.decks.copies import FREE
-from netlists.decks.dialects import DIALECTS
+from netlists.decks.dialects import Dialect, SolverOptions, choose_dialect
 from netlists.decks.text import Deck
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 from netlists.ngspice.simulator import MAX_TIMEOUT, SimulationError, Simulator, WorkerLostError
@@ -24,7 +24,7 @@ _HOLDING = 1e9
 _REMEMBERED_VOLTAGES = 100_000
 
 
-def loop_deck(copy: Copy, own: OwnParts) -> tuple[str, list[str]]:
+def loop_deck(copy: Copy, own: OwnParts, dialect: Dialect) -> tuple[str, list[str]]:
     """A copy's deck, and the parameters that each solve sets: gates, sources, and two for each output node."""
     network, deck = copy.network, Deck("in-the-loop", "")
     edges = copies.present_edges(network)
@@ -38,7 +38,7 @@ def loop_deck(copy: Copy, own: OwnParts) -> tuple[str, list[str]]:
         clamps.VCCS(f"hold{node}", f"{FREE}{node}", 0, f"{FREE}{node}", 0, "0")
         clamps.I(f"feed{node}", 0, f"{FREE}{node}", "0")
         knobs += [f"ghold{node} gain", f"ifeed{node} dc"]
-    deck.add(DIALECTS["ngspice"].operating_point(copies.node_names(network, FREE)))
+    deck.add(dialect.operating_point(copies.node_names(network, FREE)))
     return str(deck), knobs
 
 
@@ -81,25 +81,38 @@ class Ngspice:
 
     Each thread has a worker process for each twin, which loads a run's deck once. A worker that crashes, or takes
     over `timeout` seconds, is replaced and asked once more; a second loss fails that run alone. Workers end with
-    `close`, with a `with` block, or when the engine is dropped.
+    `close`, with a `with` block, or when the engine is dropped. A forked process starts workers of its own.
 
     Args:
         own: Its transistor, if any, replaces ours.
+        options: ngspice's `.options`, which override ours, as in `op_deck`.
+        compatibility: The mode in which ngspice reads the deck, such as "hs" or "ps".
+        timeout: s allowed for one solve.
         library: The file of libngspice; by default NGSPICE_LIBRARY_PATH, or else the installed one.
     """
 
     name = "ngspice"
 
-    def __init__(self, own: OwnParts = OUR_PARTS, *, library: str | Path | None = None, timeout: float = 120) -> None:
+    def __init__(
+        self,
+        own: OwnParts = OUR_PARTS,
+        *,
+        options: SolverOptions | None = None,
+        compatibility: str | None = None,
+        library: str | Path | None = None,
+        timeout: float = 120,
+    ) -> None:
         require_number("timeout", timeout, 0, MAX_TIMEOUT, above=True)
         self.own, self.library, self.timeout = own, library, timeout
+        self._dialect = choose_dialect("ngspice", options, compatibility)
+        self.options, self.compatibility = dict(options or {}), compatibility
         self.last_failure = ""
         """Why the latest solve that failed did so."""
         self._thread = threading.local()
         self._simulators: weakref.WeakSet[Simulator] = weakref.WeakSet()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"own": self.own, "library": self.library, "timeout": self.timeout}
+        return {name: getattr(self, name) for name in ("own", "options", "compatibility", "library", "timeout")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Ngspice.__init__(self, **state)
@@ -166,6 +179,6 @@ class Ngspice:
             bench.simulator, bench.loaded = Simulator(self.library, self.timeout), False
             self._simulators.add(bench.simulator)
         if not bench.loaded:
-            bench.simulator.load(*loop_deck(copy, self.own), copies.node_names(copy.network, FREE))
+            bench.simulator.load(*loop_deck(copy, self.own, self._dialect), copies.node_names(copy.network, FREE))
             bench.loaded = True
         return bench.simulator

@@ -28,6 +28,7 @@ _INSTALL = (
     "Install it with `apt install ngspice libngspice0` or `conda install -c conda-forge ngspice`, "
     "or set NGSPICE_LIBRARY_PATH to the library's file."
 )
+_OTHER_MODE = "(A model written for PSpice or HSPICE may need compatibility='ps' or 'hs'.)"
 # ngspice's return codes say nothing, and its error stream also carries notes on solves that succeed.
 _FAULT = re.compile(r"^\s*(fatal|error)|doAnalyses|aborted", re.IGNORECASE)
 # These say how a solution was sought, or that a transistor was given no perimeter. None says that a result is in doubt.
@@ -91,6 +92,7 @@ class Simulator:
         require_number("timeout", timeout, 0, MAX_TIMEOUT, above=True)
         self._timeout, self._mode, self._owner = timeout, ngspice_mode(compatibility), os.getpid()
         self._heard: set[str] = set()
+        self._is_transient = False
         self._channel, theirs = socket.socketpair()
         # Some device models write log files into the current folder, so the worker gets one of its own.
         folder, library = tempfile.mkdtemp(prefix="clln-ngspice-"), library or find_library()
@@ -129,6 +131,7 @@ class Simulator:
 
     def load(self, deck: str, knobs: Sequence[str] = (), probes: Sequence[str] = ()) -> None:
         names = ([name.encode() for name in group] for group in (knobs, probes))
+        self._is_transient = re.search(r"(?im)^\s*\.tran\s", deck) is not None
         self.call("load", deck.encode(), (self._mode or stated_mode(deck)).encode(), *names)
 
     def run(self, *commands: str) -> dict[str, NDArray[np.float64]]:
@@ -145,13 +148,16 @@ class Simulator:
         """
         result, printed = self._exchange(pickle.dumps((self._timeout, method, arguments)))
         messages = [line.decode(errors="replace").strip() for line in printed]
+        # ngspice's last resort is to run a short transient, and to call its end the operating point, settled or not.
+        if not self._is_transient and any("Transient op started" in message for message in messages):
+            messages.append("Error: no operating point converged.")
         if not any(map(is_fault, messages)):
             self._pass_on(messages)
             return result
         self.close()
         if method == "load" or any("not parsed" in message or "aren't any circuits" in message for message in messages):
             start = max(next(row for row, message in enumerate(messages) if is_fault(message)) - 3, 0)
-            raise InputError(f"ngspice rejected the deck: {' '.join(messages[start : start + 8])}")
+            raise InputError(f"ngspice rejected the deck: {' '.join(messages[start : start + 8])} {_OTHER_MODE}")
         raise SimulationError(f"ngspice found no solution: {' '.join(messages[-4:])}")
 
     def _pass_on(self, messages: list[str]) -> None:
