@@ -119,13 +119,17 @@ class Element(ABC):
 
     def spice(self, name: str, gate: str, choice: str) -> SpiceEdge:
         """`name` is free for a model, `gate` is the gate's node, and `choice` is the simulator's np.where."""
-        terminals = (f"v({gate})", "v(a)", "v(b)")
+        terminals = (self._spice_gate(f"v({gate})"), "v(a)", "v(b)")
         if self.is_linear:
             # The floor keeps the matrix regular in the first Newton step, when every gate is still at 0 V.
             conductance = self.formula.derivative(FIRST).spice(*terminals, choice=choice)
             return SpiceEdge(f"Bchannel a b i={{gain*max({conductance},{JUNCTION_LEAK})*v(a,b)}}")
         current = self.formula.spice(*terminals, choice=choice)
-        return SpiceEdge(f"Bchannel a b i={{gain*{current}+{JUNCTION_LEAK}*v(a,b)}}")
+        # With no capacitance, a shorter time step would not help a transient over a sudden clamp.
+        return SpiceEdge(f"Bchannel a b i={{gain*{current}+{JUNCTION_LEAK}*v(a,b)}}\nCchannel a b 1e-15")
+
+    def _spice_gate(self, voltage: str) -> str:
+        return voltage
 
 
 @lru_cache(maxsize=256)
