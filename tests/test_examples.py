@@ -31,6 +31,22 @@ def test_xor(example):
     assert solved["clean"] >= 9 and solved["sdil"] >= 9
 
 
+def test_xor_voltages(example):
+    misses = example("xor_voltages")["misses"]
+    assert np.median(misses[0.6, 5.05]) < 1e-3 < misses[1.0, 5.0].min()
+
+
+def test_tanh_edge(example):
+    errors = example("tanh_edge")["errors"]
+    assert errors["sdil"] < 0.02 < errors["raw"]
+
+
+def test_stepped_resistors(example):
+    training = example("stepped_resistors")["training"]
+    assert np.isin(training.gates, range(1, 129)).all()
+    assert training.errors[:, -1].mean() < 0.15 < 0.4 < training.errors[:, 0].mean()
+
+
 def test_damage(example):
     errors = example("damage")["training"].errors[0]
     assert (errors[[30, 60]] > 1000 * errors[[29, 59]]).all() and (errors[[59, 90]] < errors[[30, 60]] / 1000).all()
