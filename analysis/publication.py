@@ -49,4 +49,4 @@ def publish(findings: Findings, folder: ResultsFolder) -> None:
     report = templates.get_template("report.html").render(
         findings=findings, claims=claims, images=images, config=folder.config
     )
-    folder.write(_REPORT, report.encode())
+    folder.write(_REPORT, report.encode(errors="backslashreplace"))

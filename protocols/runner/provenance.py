@@ -15,8 +15,11 @@ _DISTRIBUTIONS = ("clln-lab", "numpy", "scipy", "numba", "llvmlite", "networkx",
 def source_fingerprint() -> str:
     sha256 = hashlib.sha256()
     for package in _PACKAGES:
-        for path in sorted(Path(str(resources.files(package))).rglob("*.py")):
-            sha256.update(path.read_bytes())
+        root = Path(str(resources.files(package)))
+        for parts in sorted(path.relative_to(root).parts for path in root.rglob("*.py")):
+            # Editors leave hidden copies and dangling links, and a checkout on Windows has other line ends.
+            if not any(part.startswith(".") for part in parts):
+                sha256.update(root.joinpath(*parts).read_bytes().replace(b"\r\n", b"\n"))
     return sha256.hexdigest()[:16]
 
 
@@ -26,4 +29,11 @@ def input_fingerprint(path: Path) -> str:
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: metadata.version(name) for name in _DISTRIBUTIONS}
+    return {"python": platform.python_version()} | {name: _version(name) for name in _DISTRIBUTIONS}
+
+
+def _version(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:  # An optional package, or ours in a checkout that was never installed.
+        return "not installed"

@@ -9,7 +9,7 @@ import pytest
 from analysis import ResultsFolder
 from circuits import InputError
 from protocols.command import results_path, run_study
-from protocols.runner import Runner, Unit
+from protocols.runner import Runner, Unit, provenance
 from protocols.train.settings import Settings
 
 TABLE = Path(__file__).parents[2] / "release/format_1/table.csv"
@@ -52,3 +52,19 @@ def test_a_failed_unit_does_not_waste_a_running_one(tmp_path):
         with pytest.raises(InputError, match="bad"):
             Runner(folder, pool).run("Work", [Unit("slow", slow), Unit("bad", bad)])
         assert folder.load_unit("slow")["value"] == 1
+
+
+def test_only_a_change_of_source_changes_the_fingerprint(tmp_path, monkeypatch):
+    monkeypatch.setattr(provenance.resources, "files", lambda package: tmp_path)
+    (source := tmp_path / "a.py").write_bytes(b"x = 1\n")
+    first = provenance.source_fingerprint()
+    source.write_bytes(b"x = 1\r\n")
+    (tmp_path / ".#a.py").symlink_to("nowhere")
+    assert provenance.source_fingerprint() == first
+    source.write_bytes(b"x = 2\n")
+    assert provenance.source_fingerprint() != first
+
+
+def test_an_absent_package_is_recorded_as_such(monkeypatch):
+    monkeypatch.setattr(provenance, "_DISTRIBUTIONS", ("absent-package",))
+    assert provenance.versions()["absent-package"] == "not installed"
