@@ -13,13 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from circuits import machine
 from circuits.exceptions import InputError
 
+_SMALL_ARRAY = 10_000_000
+
 
 def require_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf, above: bool = False) -> None:
     """Refuse anything but a finite number in low…high; `above` excludes `low`."""
     if not (isinstance(value, Real) and math.isfinite(value)):
         raise InputError(f"{name} is {value!r}, but must be a finite number.")
     if not low <= float(value) <= high or (above and value == low):
-        ceiling = "" if high == math.inf else f" and at most {high:g}"
+        ceiling = "" if high == math.inf else f" and at most {high:.{12 if isinstance(high, int) else 6}g}"
         raise InputError(f"{name} is {value}, but must be {'above' if above else 'at least'} {low:g}{ceiling}.")
 
 
@@ -42,6 +44,10 @@ def require_kind(name: str, value: Any, kind: Any, example: str) -> None:
 
 def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> NDArray[np.float64]:
     """A read-only copy of `values`, refused unless finite and of `shape`, where None is any length."""
+    # A mapped or broadcast array, or a range, can be far larger than memory.
+    size = values.size if isinstance(values, np.ndarray) else len(values) if isinstance(values, range) else 0
+    if size > _SMALL_ARRAY:
+        require_memory(f"A copy of {name}", 9 * size, "Give fewer values at a time.")
     try:
         array = np.array(values, dtype=float, order="C")
     except (TypeError, ValueError) as error:

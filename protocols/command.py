@@ -82,7 +82,7 @@ def run_study(settings: StudySettings) -> analysis.Findings:
 
 @contextmanager
 def exit_status() -> Iterator[None]:
-    """Turn bad input (status 2) or a lost cluster (status 1) into one message, and Ctrl-C into a prompt exit."""
+    """Turn bad input (status 2), or a lost cluster or lack of memory (1), into one message. Ctrl-C exits at once."""
     try:
         yield
     except circuits.InputError as error:
@@ -90,6 +90,9 @@ def exit_status() -> Iterator[None]:
         raise SystemExit(2) from None
     except BrokenExecutor as error:
         print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
+    except MemoryError:
+        print("error: Memory ran out. Finished work is stored; fewer --threads may let it resume.", file=sys.stderr)
         raise SystemExit(1) from None
     except KeyboardInterrupt:
         print("Interrupted. Finished work is stored, and the same command resumes.", file=sys.stderr, flush=True)

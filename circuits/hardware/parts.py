@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.checks import finite_array, require_number
+from circuits.checks import finite_array, require_count, require_number
+from circuits.network.graph import MAX_EDGES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +92,7 @@ class Parts(SharedErrors):
 
     def draw(self, edge_count: int, seed: int | np.random.SeedSequence = 0) -> Chip:
         """One chip. A seed gives all parts the same standard normal values, which pairs their chips."""
+        require_count("edge_count", edge_count, 0, MAX_EDGES)
         normal = np.zeros((11, edge_count))
         # Rows come in a fixed order, so those after the last one in use need not be drawn.
         later_errors = (self.threshold_sd, self.device_gain_sd, self.hold_gain_sd, self.pedestal_sd)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from circuits.arrays import Floats
-from circuits.checks import finite_array, require_count, require_number
+from circuits.checks import finite_array, require_count, require_memory, require_number
 from circuits.devices.base import FULL_SCALE
 from circuits.exceptions import InputError, warn
 from circuits.learning.tasks import Task
@@ -84,6 +84,7 @@ def classification_task(
     require_count("classes", classes, 2, 10_000)
     if len(wrong := codes[~np.isin(codes, np.arange(classes))]):
         raise InputError(f"labels holds {wrong[0]:g}, but a label must be a whole number from 0 to {classes - 1}.")
+    require_memory("The targets", 32 * len(codes) * classes, "Use fewer samples or classes.")
     targets = 2 * codes[:, None] - 1 if classes == 2 else codes[:, None] == np.arange(classes)
     return Task(
         np.asarray(inputs),

@@ -109,7 +109,8 @@ def layered_network(
     for name, size in (("inputs", inputs), ("outputs", outputs), *(("A hidden layer's size", each) for each in hidden)):
         require_count(name, size, 1, MAX_NODES)
     sizes = [inputs + len(constants), *hidden, outputs * (2 if differential else 1)]
-    require_count("The number of edges", sum(a * b for a, b in itertools.pairwise(sizes)), 1, MAX_EDGES)
+    require_count("The number of nodes", sum(sizes), 2, MAX_NODES)
+    require_count("The number of edges", sum(int(a) * int(b) for a, b in itertools.pairwise(sizes)), 1, MAX_EDGES)
     layers = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
     edges = [np.stack(np.meshgrid(a, b, indexing="ij"), axis=-1).reshape(-1, 2) for a, b in itertools.pairwise(layers)]
     depth = np.repeat(np.linspace(0, 1, len(sizes)), sizes)
@@ -128,7 +129,7 @@ def layered_network(
 def _sites(rows: int, columns: int, periodic: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     require_count("rows", rows, 3 if periodic else 1)
     require_count("columns", columns, 3 if periodic else 1)
-    require_count("The number of nodes", rows * columns, 2, MAX_NODES)
+    require_count("The number of nodes", int(rows) * int(columns), 2, MAX_NODES)
     return np.divmod(np.arange(rows * columns), columns)
 
 

@@ -85,10 +85,10 @@ def check_size(arms: Sequence[Arm], workers: int) -> None:
     """Refuse arms whose running units and gathered results would not fit in memory together."""
     kept = sum(arm.draws * (8 * (arm.epochs + arm.network.edge_count) + 2000 * len(TASKS)) for arm in arms)
     largest = max(arms, key=lambda arm: arm.network.edge_count)
-    running = Wiring(largest.network).bytes_per_group() + 48 * len(TASKS) * (
-        largest.epochs + largest.network.edge_count
-    )
-    require_memory("This study", kept + workers * running, "Use smaller sides, or fewer draws, epochs or threads.")
+    needed = kept + workers * 48 * len(TASKS) * (largest.epochs + largest.network.edge_count)
+    remedy = "Use smaller sides, or fewer draws, epochs or threads."
+    require_memory("This study", needed, remedy)  # First without the factor, whose analysis takes time.
+    require_memory("This study", needed + workers * Wiring(largest.network).bytes_per_group(), remedy)
 
 
 def run_arms(runner: Runner, label: str, arms: Sequence[Arm]) -> list[Outcome]:
