@@ -46,6 +46,7 @@ from .learning.corrections import NO_CORRECTION as NO_CORRECTION
 from .learning.corrections import SDIL as SDIL
 from .learning.corrections import Correction as Correction
 from .learning.corrections import Edge as Edge
+from .learning.losses import Loss as Loss
 from .learning.splits import stratified_split as stratified_split
 from .learning.task_builders import VoltageScale as VoltageScale
 from .learning.task_builders import allostery_task as allostery_task

@@ -115,10 +115,8 @@ def plot_learning_curves(axes: Axes, training: Training, *, held_out: bool = Fal
     low, median, high = np.quantile(errors, [0.25, 0.5, 0.75], axis=0)
     (line,) = axes.plot(median, **{"label": training.procedure.condition.name, **style})
     axes.fill_between(np.arange(len(median)), low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    if training.runs[0].task.loss == "squared":
-        axes.set(xlabel="Epoch", ylabel="Mean squared error (V²)", yscale="log")
-    else:
-        axes.set(xlabel="Epoch", ylabel="Share of wrong answers")
+    loss = training.runs[0].task.objective
+    axes.set(xlabel="Epoch", ylabel=loss.label, yscale="log" if loss.name == "squared" else "linear")
     return line
 
 

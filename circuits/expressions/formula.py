@@ -66,6 +66,10 @@ class Formula:
         values = self._values(arguments)
         return self._results(values)
 
+    def only(self, result: int) -> "Formula":
+        """The formula of the result at that position."""
+        return Formula(self.inputs, *_pruned(self.steps, [self.outputs[result]]))
+
     def derivative(self, by: int) -> "Formula":
         """The derivative of each result by the input at that position."""
 

@@ -32,4 +32,7 @@ def _from_format_1(record: Record) -> Record:
     kind, fields = _KINDS_OF_FORMAT_1[record["kind"]], dict(record["fields"])
     if kind == "correction":
         fields["rule"] = {"function": fields["rule"]["rule"], "own": fields["rule"]["own"]}
+    if kind == "clamp":
+        settings = ("strength", "full_scale", "normalised") if fields["kind"] == "overclamp" else ("strength",)
+        fields = {"preset": fields["kind"], "settings": [fields[name] for name in settings]}
     return {"kind": kind, "fields": fields}

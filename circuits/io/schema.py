@@ -21,11 +21,13 @@ from circuits.devices.diode import Diode
 from circuits.devices.resistor import FixedResistor, Resistor
 from circuits.devices.transistor import Transistor
 from circuits.expressions.formula import Formula
+from circuits.expressions.over_outputs import OutputFormula
 from circuits.hardware.parts import Chip, Parts
 from circuits.learning import corrections
 from circuits.learning.clamps import Clamp
 from circuits.learning.conditions import Condition
 from circuits.learning.corrections import Correction
+from circuits.learning.losses import Loss
 from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
 from circuits.training.results import Procedure, State, Training
@@ -58,6 +60,13 @@ class Kind:
     """Gives an object's values by stored name, in place of its attributes."""
     build: Callable[..., Any] | None = None
     """Takes them as keywords, in place of the class."""
+
+
+def _clamp(*, preset: str | None = None, settings: tuple[Any, ...] = (), **fields: Any) -> Clamp:
+    """A clamp is stored as its formulas, or as one of our constructors with its arguments."""
+    presets = (Clamp.standard, Clamp.centred, Clamp.overclamp, Clamp.fixed_step, Clamp.current, Clamp.gradient)
+    constructors: dict[str, Callable[..., Clamp]] = {each.__name__: each for each in presets}
+    return constructors[preset](*settings) if preset else Clamp(**fields)
 
 
 def _training(*, state: State, runs: tuple[Run, ...], windows: int, **others: Any) -> Training:
@@ -100,7 +109,9 @@ KINDS = {
     # Learning
     "task": Kind(Task, "inputs targets loss name held_out sequence tags"),
     "condition": Kind(Condition, "name errors clamp correction"),
-    "clamp": Kind(Clamp, "kind strength full_scale normalised"),
+    "clamp": Kind(Clamp, "push window injects centres normalised exact name", build=_clamp),
+    "loss": Kind(Loss, "cost score name label", unsaved="check"),
+    "output_formula": Kind(OutputFormula, "formula maxima fewest most"),
     "correction": Kind(Correction, "rule every calibrate memory hold"),
     # Trainings
     "run": Kind(Run, "task draw parts gates exposure tags first_task"),

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from circuits.checks import finite_array, require_choice, require_kind
 from circuits.devices.base import FULL_SCALE
 from circuits.exceptions import InputError
-
-Loss = Literal["squared", "hinge", "multiclass"]
-LOSSES = ("squared", "hinge", "multiclass")
+from circuits.learning.losses import LOSSES, Loss
 
 RING_RADII = (0.46, 0.368, 0.276, 0.184, 0.092)
 """As shares of full scale."""
@@ -38,7 +36,8 @@ class Task:
     """V, shape (samples, varying sources)."""
     targets: NDArray[np.float64]
     """V, shape (samples, outputs). A flat list serves a single output."""
-    loss: Loss = "squared"
+    loss: str | Loss | Callable[..., Any] = "squared"
+    """One of the names above, a `Loss`, or the cost function of one."""
     name: str = ""
     """With the seed, this keys the task's initial gates, chips and noise. By default it is a digest of the samples."""
     held_out: Task | None = None
@@ -49,7 +48,10 @@ class Task:
     """Further columns for `Training.to_frame`."""
 
     def __post_init__(self) -> None:
-        require_choice("loss", self.loss, LOSSES)
+        if callable(self.loss):
+            object.__setattr__(self, "loss", Loss(self.loss))
+        elif not isinstance(self.loss, Loss):
+            require_choice("loss", self.loss, tuple(LOSSES))
         require_kind("name", self.name, str, "text")
         require_kind("held_out", self.held_out, Task | None, "a Task")
         inputs = finite_array("inputs", self.inputs, (None, None))
@@ -58,12 +60,7 @@ class Task:
         targets = targets[:, None] if one_output else targets
         if not len(inputs):
             raise InputError("The task has no samples.")
-        if self.loss == "hinge" and not targets.all():
-            raise InputError("A hinge target is 0 V, which names no side. Use a positive or a negative margin.")
-        marked = targets > 0
-        one_margin = (targets == marked * targets.max(axis=1, initial=0, keepdims=True)).all()
-        if self.loss == "multiclass" and not (one_margin and marked.any(axis=1).all() and not marked.all(axis=1).any()):
-            raise InputError("Each row of multiclass targets needs one positive margin at its class and 0 elsewhere.")
+        self.objective.check_targets(targets)
         object.__setattr__(self, "inputs", inputs)
         object.__setattr__(self, "targets", targets)
         if self.held_out is not None and self.held_out.form != self.form:
@@ -76,6 +73,11 @@ class Task:
         if not self.name:
             digest = hashlib.sha256(inputs.tobytes() + targets.tobytes()).hexdigest()
             object.__setattr__(self, "name", f"task-{digest[:8]}")
+
+    @property
+    def objective(self) -> Loss:
+        """The loss itself, where `loss` may be its name."""
+        return self.loss if isinstance(self.loss, Loss) else LOSSES[str(self.loss)]
 
     @property
     def form(self) -> str:

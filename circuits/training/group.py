@@ -6,20 +6,17 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.exceptions import InputError
-from circuits.learning.clamps import CLAMP_KINDS
 from circuits.learning.corrections import CompiledRule
-from circuits.learning.tasks import LOSSES
-from circuits.network.graph import Difference
 from circuits.solving.engine_bridge import EngineBridge
 from circuits.solving.engines import Engine
 from circuits.solving.wiring import Wiring, in_lanes, lane_zeros
-from circuits.training.results import Procedure, State, Training
+from circuits.training.results import State, Training
 from circuits.training.runs import Run
 from circuits.training.schedule import record_count
 from circuits.training.signal_chain import pack_chain, pack_exposures, stored_values
+from circuits.training.teacher import pack_teacher
 from numba_kernels.circuit import training as loop
 from numba_kernels.circuit import window
-from numba_kernels.circuit.instruction import Teacher
 from numba_kernels.circuit.solver import Solver
 from numba_kernels.circuit.training import Records, Samples, Schedule, train_windows
 from numba_kernels.lanes import LANES
@@ -50,7 +47,7 @@ class LaneGroup:
         self.solver: Solver = self.bridge.solver if self.bridge else wiring.solver(devices, schedule.batch)
         self.twins = window.Twins(
             devices,
-            _teacher(wiring, runs[0], procedure),
+            pack_teacher(network, runs[0].task.objective, procedure.condition.clamp),
             pack_chain(network, runs, chips, procedure, state, rule.needs_extras),
             floating=wiring.drive(),
             drive=wiring.drive(),
@@ -121,21 +118,4 @@ def _samples(runs: Sequence[Run], shuffle: bool, exposures: Floats) -> Samples:
         shuffle=bool(shuffle),
         order=np.repeat(sequence[:, None], LANES, axis=1),
         exposures=exposures,
-    )
-
-
-def _teacher(wiring: Wiring, run: Run, procedure: Procedure) -> Teacher:
-    outputs, clamp = wiring.network.outputs, procedure.condition.clamp
-    place = {node: index for index, node in enumerate(wiring.network.output_nodes)}
-    terminals = [
-        (place[output.plus], place[output.minus]) if isinstance(output, Difference) else (place[output], -1)
-        for output in outputs
-    ]
-    return Teacher(
-        LOSSES.index(run.task.loss),
-        CLAMP_KINDS.index(clamp.kind),
-        float(clamp.strength),
-        float(clamp.full_scale),
-        np.array(terminals),
-        *lane_zeros(3, len(outputs)),
     )

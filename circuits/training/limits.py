@@ -16,7 +16,7 @@ from numba_kernels.lanes import LANES
 def check_runs(runs: Sequence[Run], wiring: Wiring) -> None:
     def shape(run: Run) -> tuple[object, ...]:
         task = run.task
-        return task.loss, len(task.inputs), task.held_out and len(task.held_out.inputs), task.epoch.tobytes()
+        return task.objective, len(task.inputs), task.held_out and len(task.held_out.inputs), task.epoch.tobytes()
 
     for run in runs:
         run.check(wiring.network)

@@ -40,7 +40,7 @@ class Procedure:
         require_count("batch", self.batch, 1)
         require_count("seed", self.seed)
         require_count("record_every", self.record_every)
-        if self.count_energy and self.condition.clamp.kind == "gradient":
+        if self.count_energy and self.condition.clamp.exact:
             raise InputError("The exact gradient has no clamped state, so it has no training energy to count.")
         if self.count_energy and self.condition.clamp.normalised:
             raise InputError("Energy cannot be counted with a normalised clamp, which rescales its windows afterwards.")

@@ -25,6 +25,7 @@ from circuits.training.schedule import plan_schedule
 from circuits.training.signal_chain import pack_exposures
 from circuits.training.train import untrained
 from numba_kernels.circuit import window
+from numba_kernels.circuit.instruction import ERRORS
 from numba_kernels.circuit.training import GATES_MOVED
 
 
@@ -63,7 +64,7 @@ class Stepper(Iterator[Window]):
         engine: Engine | None = None,
     ) -> None:
         procedure = Procedure(choose_condition(condition, clamp, correction), 1, False, seed, 0, False)
-        if procedure.condition.clamp.kind == "gradient":
+        if procedure.condition.clamp.exact:
             raise InputError("The exact gradient has no clamped state to step through. Use train().")
         start = untrained(network, task, procedure, parts=parts, draws=1, gates=gates, exposure=exposure)
         self._run = dataclasses.replace(start.runs[0], task=dataclasses.replace(start.runs[0].task, held_out=None))
@@ -101,7 +102,7 @@ class Stepper(Iterator[Window]):
     def step(self) -> Window:
         """Run the next window, with the rule as it stands now."""
         sample, group = interruptible(self._advance, self._work), self._group
-        instructed = bool(np.any(group.twins.teacher.errors[:, 0]))
+        instructed = bool(np.any(group.twins.teacher.results[ERRORS, :, 0]))
         floating = window.NEUTRAL if group.twins.mismatched[0] else window.FREE
         states = group.twins.states[:, group.wiring.rank, 0]
         clamped = states[window.CLAMPED if instructed else floating]

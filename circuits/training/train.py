@@ -118,7 +118,7 @@ def resume(
     require_kind("training", training, Training, "what train() returns")
     require_kind("damage", damage, Mapping | None, "a dict from epochs to lists of edges")
     require_count("epochs", epochs)
-    if engine and training.procedure.condition.clamp.kind == "gradient":
+    if engine and training.procedure.condition.clamp.exact:
         raise InputError("The exact gradient needs the built-in solver. Leave out engine, or use Clamp.current().")
     if threads is None:
         threads = 1 if engine else machine.cores()

@@ -73,7 +73,7 @@ def learning_deck(
     measurement.define_learner(deck, network.element, chip.gate_leakage, hold_chip if holds else None, own, timing)
     copies.add_sources(deck, network, [FREE, CLAMPED], waveforms(task.inputs))
     copies.add_twins(deck, network, chip)
-    opening = teacher.add_teacher(deck, network, task.loss, condition.clamp, waveforms(task.targets), timing.step)
+    opening = teacher.add_teacher(deck, network, task.objective, condition.clamp, waveforms(task.targets), timing.step)
     _add_clocks(deck, timing, correction.every, windows, opening)
 
     trims = _trims(network, gates, task, exposure, chip, condition)
@@ -86,7 +86,7 @@ def learning_deck(
         pins = [*copies.twin_ends(network, edge), f"g{edge}", "open", *["sample"] * holds]
         place(section, f"learner{edge}", "clln_learner", *pins, **errors)
     copies.add_fixed_gates(deck, gates, np.flatnonzero(network.present & ~network.plastic).tolist())
-    _add_score(deck, teacher.sample_error(network, task.loss), len(task.epoch) * timing.window)
+    _add_score(deck, teacher.sample_error(network, task.objective), len(task.epoch) * timing.window)
     starts = [f".ic v(g{edge})={number(gates[edge])}" for edge in plastic]
     deck.add(comment("Initial gates.") + "\n".join([*starts, ".ic v(error)=0"]))
 

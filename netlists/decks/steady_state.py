@@ -7,7 +7,8 @@ from circuits.arrays import Floats
 from circuits.checks import finite_array
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.learning.clamps import Clamp
-from circuits.learning.tasks import Loss, Task
+from circuits.learning.losses import Loss
+from circuits.learning.tasks import Task
 from circuits.network.graph import Network
 from circuits.training.runs import check_chip, check_gates
 from netlists.decks import copies, measurement, teacher
@@ -70,7 +71,7 @@ def twin_deck(
     inputs: ArrayLike,
     targets: ArrayLike | None = None,
     *,
-    loss: Loss = "squared",
+    loss: str | Loss = "squared",
     clamp: Clamp | None = None,
     chip: Chip | None = None,
     own: OwnParts = OUR_PARTS,
@@ -96,7 +97,9 @@ def twin_deck(
     if targets is not None:
         sample = Task(np.array([inputs]), finite_array("targets", targets, (len(network.outputs),))[None], loss)
         deck.section("The instruction. Set it to 0 V for the neutral reading.").V("learn", "learn", 0, "1")
-        teacher.add_teacher(deck, network, loss, clamp or Clamp.standard(), map(number, sample.targets[0]), 1.0)
+        teacher.add_teacher(
+            deck, network, sample.objective, clamp or Clamp.standard(), map(number, sample.targets[0]), 1.0
+        )
     section = deck.section("Measurements: node mk is the reading of edge k, at 2.2 mV for each V/s of gate speed.")
     for edge in edges:
         errors = measurement.multiplier_errors(network, chip, edge)

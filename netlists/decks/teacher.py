@@ -1,11 +1,19 @@
 """The instruction as circuitry: from the free copy's outputs and the targets to a clamp on the other copy."""
 
+import dataclasses
+import math
 from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
 from PySpice.Spice.Netlist import SubCircuit
 
 from circuits.exceptions import InputError
+from circuits.expressions.formula import Formula
+from circuits.expressions.operations import OPERATIONS
+from circuits.expressions.over_outputs import FIRST, SECOND, OutputFormula
 from circuits.learning.clamps import Clamp
+from circuits.learning.losses import Loss
 from circuits.network.graph import Network
 from netlists.decks.copies import CLAMPED, FREE, output_expressions, output_terminals
 from netlists.decks.text import Deck, clipped, current, number, place, subcircuit, voltage
@@ -13,69 +21,101 @@ from netlists.decks.text import Deck, clipped, current, number, place, subcircui
 # S. It leaves a held node about a ten-millionth of its shift short.
 _HOLDING = 1e5
 _LATCH_CAPACITANCE = 1e-9
+_STEEPNESS = 1e12
 
 
-def _teacher(loss: str, clamp: Clamp, settling_time: float) -> SubCircuit:
+def _latch(settling_time: float) -> SubCircuit:
     description = (
-        "The instruction for one output. taught is 1 V while the output is to be pushed, push is how far "
-        f"({'A' if clamp.kind == 'current' else 'V'}), and miss is the size of the error."
+        "Decides before each window whether an output is taught, and in which direction, and keeps that while learn "
+        "is 1 V. on is then 1 V, and error follows wanted but for a change of sign."
     )
-    if loss == "hinge":
-        description += " Whether the hinge is met is decided before each window, and latched while learn is 1 V."
-    block = subcircuit("clln_teacher", "actual target learn taught push miss", description)
-    error = "v(target,actual)"
-    if loss == "hinge":
-        direction = clipped("1e9*v(target)", -1, 1)
-        voltage(block, "miss", f"max({direction}*{error},0)")
-        # The trickle defines the latch in an operating point with the instruction on.
-        following = f"{_LATCH_CAPACITANCE / settling_time:.12g}*(1.000001-v(learn))"
-        current(block, "latch", 0, "latch", f"{following}*(min(1e9*v(miss),1)-v(latch))")
-        block.C("latch", "latch", 0, number(_LATCH_CAPACITANCE))
-        voltage(block, "taught", f"v(learn)*{clipped('4*v(latch)-1.5', 0, 1)}")
-    else:
-        direction = clipped(f"1e5*{error}", -1, 1)
-        voltage(block, "miss", f"abs({error})")
-        voltage(block, "taught", "v(learn)")
-    pushes = {"overclamp": f"({direction}*{number(clamp.full_scale)}-v(actual))", "fixed_step": direction}
-    voltage(block, "push", f"{number(clamp.strength)}*{pushes.get(clamp.kind, error)}")
+    block = subcircuit("clln_latch", "wanted learn on error", description)
+    # The trickle defines the latch in an operating point with the instruction on.
+    following = f"{_LATCH_CAPACITANCE / settling_time:.12g}*(1.000001-v(learn))"
+    current(block, "side", 0, "side", f"{following}*({clipped('1e9*v(wanted)', -1, 1)}-v(side))")
+    block.C("side", "side", 0, number(_LATCH_CAPACITANCE))
+    up, down = clipped("4*v(side)-1.5", 0, 1), clipped("-4*v(side)-1.5", 0, 1)
+    voltage(block, "on", f"{up}+{down}")
+    voltage(block, "error", f"{up}*max(v(wanted),1e-9)+{down}*min(v(wanted),-1e-9)")
     return block
 
 
 def add_teacher(
-    deck: Deck, network: Network, loss: str, clamp: Clamp, targets: Iterable[str], settling_time: float
+    deck: Deck, network: Network, loss: Loss, clamp: Clamp, targets: Iterable[str], settling_time: float
 ) -> str:
     """Clamp the outputs while the node `learn` is 1 V. Returns an expression for how far the window is open."""
-    if loss == "multiclass":
-        raise InputError("No deck has a circuit for the multiclass loss. Use a hinge on each output, or an op deck.")
-    if clamp.kind in ("centred", "gradient"):
-        raise InputError(f"No deck has a circuit for the {clamp.kind} clamp. Use another clamp, or an op deck.")
-    deck.add(_teacher(loss, clamp, settling_time))
-    section = deck.section("The teacher. Nodes outk and targetk are output k of the free copy and its target.")
+    if clamp.centres or clamp.exact:
+        raise InputError(f"No deck has a circuit for the clamp {clamp.name}. Use another clamp, or an op deck.")
+    if any(loss.cost.maxima):
+        raise InputError(
+            f"No deck has a circuit for the {loss.name} loss, which picks the highest of several outputs. "
+            "Use a hinge on each output, or an op deck."
+        )
+    clamp.check_count(len(network.outputs))
+    wanted = OutputFormula.trace(loss.errors, ("outputs", "targets"))
+    # Without a kink, nothing switches during a window.
+    latched = math.inf in (each.formula.only(0).degree(FIRST, SECOND) for each in (wanted, clamp.push, clamp.window))
+    if latched:
+        deck.add(_latch(settling_time))
+    section = deck.section(
+        "The teacher. For output k of the free copy, outk is its value, targetk its target, errork how far the loss "
+        f"wants it to move, and pushk what the clamp does to it ({'A' if clamp.injects else 'V'})."
+    )
+    errors, pushes = _texts(network, wanted, "out", "target"), _texts(network, clamp.push, "error", "out")
     outputs = zip(output_terminals(network), output_expressions(network), targets, strict=True)
     for index, (nodes, expression, target) in enumerate(outputs):
         voltage(section, f"out{index}", expression)
         section.V(f"target{index}", f"target{index}", 0, target)
-        signals = (f"{name}{index}" for name in ("taught", "push", "miss"))
-        place(section, f"teacher{index}", "clln_teacher", f"out{index}", f"target{index}", "learn", *signals)
+        voltage(section, f"wanted{index}" if latched else f"error{index}", errors[index])
+        if latched:
+            place(section, f"latch{index}", "clln_latch", f"wanted{index}", "learn", f"on{index}", f"error{index}")
+        gating = f"v(on{index})*" * latched
+        voltage(section, f"push{index}", gating + pushes[index])
         for node, sign in zip(nodes, "+-", strict=False):
-            if clamp.kind == "current":
+            if clamp.injects:
                 drive = f"(0{sign}v(push{index}))"
             else:
-                drive = f"{number(_HOLDING)}*(v({FREE}{node},{CLAMPED}{node}){sign}v(push{index})/{len(nodes)})"
-            current(section, f"clamp{node}", 0, f"{CLAMPED}{node}", f"v(taught{index})*{drive}")
-    if clamp.kind != "overclamp":
-        return "v(learn)"
-    indices = range(len(network.outputs))
-    misses = "+".join(f"v(miss{index})" for index in indices)
-    shifts = "+".join(f"v(taught{index})*abs(v(push{index}))" for index in indices)
-    # A weaker charging current stands for the shorter window.
-    return f"v(learn)*v(learn)*({misses})/max({shifts},1e-9)"
+                drive = f"{gating}{number(_HOLDING)}*(v({FREE}{node},{CLAMPED}{node}){sign}v(push{index})/{len(nodes)})"
+            current(section, f"clamp{node}", 0, f"{CLAMPED}{node}", f"v(learn)*{drive}")
+    # A weaker charging current stands for a shorter window.
+    return f"v(learn)*{_texts(network, clamp.window, 'error', 'push')[0]}".removesuffix("*1.0")
 
 
-def sample_error(network: Network, loss: str) -> str:
-    """The present sample's error, as `Task` defines it."""
-    if loss == "hinge":
-        term = "(1-" + clipped("1e12*v(out{0})*v(target{0})", 0, 1) + ")"
-    else:
-        term = "v(out{0},target{0})*v(out{0},target{0})"
-    return f"({'+'.join(map(term.format, range(len(network.outputs))))})/{len(network.outputs)}"
+def sample_error(network: Network, loss: Loss) -> str:
+    """The present sample's score."""
+    return _texts(network, loss.score, "out", "target")[0]
+
+
+def _texts(network: Network, function: OutputFormula, *arguments: str) -> list[str]:
+    """`function` at each output, of the nodes named by `arguments`."""
+    first, second = ([f"v({name}{index})" for index in range(len(network.outputs))] for name in arguments)
+    return dataclasses.replace(function, formula=_with_ramps(function.formula)).spice(first, second)
+
+
+def _with_ramps(formula: Formula) -> Formula:
+    """Each comparison as a steep ramp. A transient needs no jumps, and simulators share only `min` and `max`."""
+
+    def ramp(excess: Any) -> Any:
+        return np.clip(_STEEPNESS * excess, 0, 1)
+
+    def evaluate(*inputs: Any) -> tuple[Any, ...]:
+        values: list[Any] = []
+        for name, *operands in formula.steps:
+            known = [values[each] for each in operands] if name in OPERATIONS else operands
+            match name, *known:
+                case "input", position:
+                    values.append(inputs[position])
+                case "number", value:
+                    values.append(value)
+                case "less", low, high:
+                    values.append(ramp(high - low))
+                case "less_equal", low, high:
+                    values.append(1 - ramp(low - high))
+                case "where", condition, chosen, other:
+                    share = condition if formula.steps[operands[0]][0].startswith("less") else ramp(abs(condition))
+                    values.append(other + share * (chosen - other))
+                case _:
+                    values.append(OPERATIONS[name].evaluate(*known))
+        return tuple(values[each] for each in formula.outputs)
+
+    return Formula.trace(evaluate, ["x"] * formula.inputs)

@@ -1,4 +1,4 @@
-"""From outputs and targets to an error, and from the error to what the clamp does."""
+"""From outputs and targets to a score, and to what the clamp does."""
 
 from typing import NamedTuple
 
@@ -6,107 +6,74 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.circuit.devices import Drive, Floats
-from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import Mask, Vector, Vectors, maximum, splat, vectors, where
+from numba_kernels.circuit.over_outputs import call_over_outputs
+from numba_kernels.compilation import inline
+from numba_kernels.lanes import Mask, Vector, Vectors, splat, vectors, where
 
-SQUARED, HINGE, MULTICLASS = range(3)
-STANDARD, CENTRED, OVERCLAMP, FIXED_STEP, CURRENT, GRADIENT = range(6)
+ERRORS, PUSHES, WINDOW = range(3)
 
 
 class Teacher(NamedTuple):
-    loss: int
-    clamp: int
-    strength: float
-    """The nudge, the fixed step in V, or the conductance in S that turns an error into a current."""
-    full_scale: float
+    """A loss and a clamp. Their two functions come from `compile_over_outputs`, each with its constants."""
+
+    instruct: int
+    instruct_constants: Floats
+    score: int
+    score_constants: Floats
+    injects: bool
+    centres: bool
+    exact: bool
     terminals: NDArray[np.int64]
     """Each output's plus and minus node, counted among the output nodes; −1 where there is no minus node."""
     targets: Floats
-    """V, shape (outputs, LANES), like the two arrays below. A multiclass target is the margin, on the true class."""
+    """V, shape (outputs, LANES), like `outputs`."""
     outputs: Floats
-    errors: Floats
-    """How far each output should move; zero where it gets no instruction."""
+    results: Floats
+    """The rows ERRORS, PUSHES and WINDOW, for each output. The last also serves the score."""
 
 
 @inline
-def read_outputs(teacher: Teacher, nodes: Vectors) -> None:
-    for output in range(len(teacher.outputs)):
+def _apply(teacher: Teacher, address: int, constants: Floats, nodes: Vectors, results: Vectors) -> None:
+    outputs, count = vectors(teacher.outputs), len(teacher.outputs)
+    for output in range(count):
         plus, minus = teacher.terminals[output, 0], teacher.terminals[output, 1]
-        vectors(teacher.outputs)[output] = nodes[plus] - nodes[minus] if minus >= 0 else nodes[plus]
+        outputs[output] = nodes[plus] - nodes[minus] if minus >= 0 else nodes[plus]
+    call_over_outputs(address, (constants, count, outputs, vectors(teacher.targets), results))
 
 
 @inline
-def _lead(teacher: Teacher) -> tuple[Vector, Vector, Vector, Vector]:
-    """The lead of the highest true output over the highest other, the indices of those two, and the margin."""
-    targets, outputs = vectors(teacher.targets), vectors(teacher.outputs)
-    own, best = splat(-np.inf), splat(-np.inf)
-    champion, rival, margin = splat(0.0), splat(0.0), splat(0.0)
-    for output in range(len(teacher.outputs)):
-        is_true = targets[output] > 0.0
-        leads, overtakes = is_true & (outputs[output] > own), ~is_true & (outputs[output] > best)
-        own, champion = where(leads, outputs[output], own), where(leads, float(output), champion)
-        best, rival = where(overtakes, outputs[output], best), where(overtakes, float(output), rival)
-        margin = maximum(margin, targets[output])
-    return own - best, champion, rival, margin
-
-
-@subroutine
 def score(teacher: Teacher, nodes: Vectors) -> Vector:
-    """One sample's error: the mean squared error in V², or the share of wrong answers. A tie is wrong."""
-    read_outputs(teacher, nodes)
-    if teacher.loss == MULTICLASS:
-        return where(_lead(teacher)[0] > 0.0, 0.0, 1.0)
-    total = splat(0.0)
-    for output in range(len(teacher.outputs)):
-        target, value = vectors(teacher.targets)[output], vectors(teacher.outputs)[output]
-        if teacher.loss == HINGE:
-            total += where(target * value > 0.0, 0.0, 1.0)
-        else:
-            total += (target - value) * (target - value)
-    return total / len(teacher.outputs)
+    """One sample's score, from the voltages of the output nodes."""
+    results = vectors(teacher.results[WINDOW])
+    _apply(teacher, teacher.score, teacher.score_constants, nodes, results)
+    return results[0]
 
 
-@subroutine
-def find_errors(teacher: Teacher, nodes: Vectors) -> Mask:
-    """Fill in `teacher.errors`, and return the lanes that have an instruction."""
-    read_outputs(teacher, nodes)
-    targets, outputs, errors = vectors(teacher.targets), vectors(teacher.outputs), vectors(teacher.errors)
-    if teacher.loss == MULTICLASS:
-        lead, champion, rival, margin = _lead(teacher)
-        share = 0.5 * maximum(margin - lead, 0.0)
-        for output in range(len(teacher.outputs)):
-            errors[output] = where(champion == float(output), share, where(rival == float(output), -share, 0.0))
-        return share > 0.0
-    total = splat(0.0)
-    for output in range(len(teacher.outputs)):
-        error = targets[output] - outputs[output]
-        errors[output] = where(error * targets[output] > 0.0, error, 0.0) if teacher.loss == HINGE else error
-        total += abs(errors[output])
-    return total > 0.0
+@inline
+def instruct(teacher: Teacher, nodes: Vectors) -> tuple[Mask, Vector]:
+    """Find the errors and pushes. Returns the lanes that have an instruction, and the window's length in exposures.
+
+    Where an error or a push is not finite, neither is the length, which fails the run when its gates move.
+    """
+    results, count = vectors(teacher.results), len(teacher.outputs)
+    _apply(teacher, teacher.instruct, teacher.instruct_constants, nodes, results)
+    errors, pushes = splat(0.0), splat(0.0)
+    for output in range(count):
+        errors, pushes = errors + abs(results[ERRORS * count + output]), pushes + abs(results[PUSHES * count + output])
+    finite = errors + pushes < np.inf
+    return finite & (errors > 0.0), where(finite, results[WINDOW * count], np.nan)
 
 
-@subroutine
-def set_drive(teacher: Teacher, free: Vectors, scale: float, drive: Drive) -> Vector:
-    """Push the output nodes from `free` by `scale` times the clamp. Returns the window's length in exposures."""
+@inline
+def set_drive(teacher: Teacher, free: Vectors, share: float, drive: Drive) -> None:
+    """Push the output nodes from `free` by a `share` of what `instruct` found."""
     held, voltage, current = vectors(drive.held), vectors(drive.voltage), vectors(drive.current)
-    by_current = teacher.clamp == CURRENT or teacher.clamp == GRADIENT
-    total_error, total_shift = splat(0.0), splat(0.0)
-    for output in range(len(teacher.outputs)):
-        error = vectors(teacher.errors)[output]
-        taught = error != 0.0
-        direction = where(error > 0.0, 1.0, -1.0)
-        if teacher.clamp == OVERCLAMP:
-            push = direction * teacher.full_scale - vectors(teacher.outputs)[output]
-        else:
-            push = direction if teacher.clamp == FIXED_STEP else error
-        push = where(taught, scale * teacher.strength * push, 0.0)
-        total_error, total_shift = total_error + abs(error), total_shift + abs(push)
+    results, count = vectors(teacher.results), len(teacher.outputs)
+    for output in range(count):
+        taught, push = results[ERRORS * count + output] != 0.0, share * results[PUSHES * count + output]
         ends = 2 if teacher.terminals[output, 1] >= 0 else 1
         for end in range(ends):
             node, signed = teacher.terminals[output, end], -push if end else push
-            held[node] = where(taught & (not by_current), 1.0, 0.0)
+            held[node] = where(taught & (not teacher.injects), 1.0, 0.0)
             voltage[node] = free[node] + signed * (1.0 / ends)
-            current[node] = signed if by_current else splat(0.0)
-    if teacher.clamp == OVERCLAMP:
-        return where(total_shift > 0.0, total_error / total_shift, 0.0)
-    return splat(1.0)
+            current[node] = signed if teacher.injects else splat(0.0)

@@ -3,12 +3,10 @@
 from functools import cache
 from typing import Any
 
-from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from numba_kernels.compilation import function_pointer, source_key
-from numba_kernels.formulas import Program, lane_function
+from numba_kernels.formulas import Program, caller, lane_function
 from numba_kernels.lanes import Vectors, VectorsType, splat
 
 CONDUCT, LINEARISE, MEASURE = range(3)
@@ -76,16 +74,5 @@ def compile_formula(program: Program) -> Any:
     return compile_law(lane_function(program), repr(program))
 
 
-@intrinsic
-def call_law(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call what `compile_law` gave, by its `address`, with a tuple of its arguments."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = [
-            context.cast(builder, builder.extract_value(values[1], position), kind, wanted)
-            for position, (kind, wanted) in enumerate(zip(arguments, _SIGNATURE.args, strict=True))
-        ]
-        function = ir.FunctionType(context.get_value_type(types.void), [value.type for value in given])
-        return builder.call(builder.inttoptr(values[0], function.as_pointer()), given)
-
-    return types.void(address, arguments), emit
+call_law = caller(_SIGNATURE)
+"""Call what `compile_law` gave, by its address, with a tuple of its arguments."""

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from numba_kernels.circuit import instruction
 from numba_kernels.circuit.devices import (
     CLAMPED_TWIN,
     FREE_TWIN,
@@ -13,11 +12,11 @@ from numba_kernels.circuit.devices import (
     edge_currents,
     fill_vectors,
 )
-from numba_kernels.circuit.instruction import Teacher, find_errors, set_drive
+from numba_kernels.circuit.instruction import Teacher, instruct, set_drive
 from numba_kernels.circuit.measurement import EXPOSURE, READ_KEY, READ_NOISE, Readings, SignalChain, gather_moves
 from numba_kernels.circuit.solver import Solver, adjoint, settle
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, splat, vectors, where
+from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, vectors, where
 from numba_kernels.noise import normal
 
 # Rows of `Twins.states`. Four noisy readings follow them.
@@ -89,11 +88,11 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
         failed |= settle(solver, devices, CLAMPED_TWIN, twins.floating, mismatched, neutral, True)
 
     seen = _read(chain, states, free, window, 0)
-    taught = find_errors(teacher, seen + twins.first_output) & live & ~failed & (window >= 0)
-    centred = teacher.clamp == instruction.CENTRED
-    duration = set_drive(teacher, seen + twins.first_output, 0.5 if centred else 1.0, twins.drive)
-    duration *= vectors(chain.levels)[EXPOSURE] if window >= 0 else splat(0.0)
-    if teacher.clamp == instruction.GRADIENT:
+    taught, length = instruct(teacher, seen + twins.first_output)
+    taught &= live & ~failed & (window >= 0)
+    set_drive(teacher, seen + twins.first_output, 0.5 if teacher.centres else 1.0, twins.drive)
+    duration = where(live & (window >= 0), length * vectors(chain.levels)[EXPOSURE], 0.0)
+    if teacher.exact:
         _descend(solver, twins, duration)
         return failed
 
@@ -102,14 +101,14 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
         second = vectors(states[CLAMPED])
         copy_vectors(neutral, second, nodes)
         failed |= settle(solver, devices, CLAMPED_TWIN, twins.drive, taught, second, True)
-        if centred:
+        if teacher.centres:
             first = vectors(states[OPPOSED])
             copy_vectors(free, first, nodes)
             set_drive(teacher, seen + twins.first_output, -0.5, twins.drive)
             failed |= settle(solver, devices, FREE_TWIN, twins.drive, taught, first, True)
             seen = _read(chain, states, first, window, 0)
 
-    is_open = duration > 0.0
+    is_open = duration != 0.0
     # A rule with a state sees shut windows too, or its state would depend on the other lanes.
     if any_lane(is_open) or samples > 0 or chain.memory.size > 0:
         readings = Readings(
@@ -119,7 +118,7 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
             _read(chain, states, neutral, window, 3) if sampled else neutral,
             first,
             second,
-            centred or any_lane(mismatched | (vectors(chain.levels)[READ_NOISE] != 0.0)),
+            teacher.centres or any_lane(mismatched | (vectors(chain.levels)[READ_NOISE] != 0.0)),
         )
         residuals, mispredictions = gather_moves(
             chain, correct, devices.ends, devices.gates, readings, duration, window, sampled, samples

@@ -6,7 +6,6 @@ import numpy as np
 
 import circuits
 from circuits import FULL_SCALE, Task
-from circuits.learning.tasks import Loss
 
 SOURCES, OUTPUT = (15, 13, 7, 5, 2, 8), (0, 10)
 
@@ -17,8 +16,8 @@ class Pair(NamedTuple):
     """Of equal size."""
 
     @property
-    def loss(self) -> Loss:
-        return self.tasks[0].loss
+    def loss(self) -> str:
+        return str(self.tasks[0].loss)
 
 
 def network(learning_rate: float) -> circuits.Network:
@@ -26,7 +25,7 @@ def network(learning_rate: float) -> circuits.Network:
     return grid.with_terminals(sources=SOURCES, outputs=[circuits.Difference(*OUTPUT)])
 
 
-def _task(inputs: list[list[float]], target: float, loss: Loss) -> Task:
+def _task(inputs: list[list[float]], target: float, loss: str) -> Task:
     return Task(FULL_SCALE * np.array(inputs), np.full((len(inputs), 1), FULL_SCALE * target), loss)
 
 

@@ -125,6 +125,8 @@ def train(network, run, condition, *, epochs, batch, seed=0):
     """Final gates, the error curve, and the root-mean-square update residual. Read noise is not modelled."""
     task, element, clamp, correction = run.task, network.element, condition.clamp, condition.correction
     chip, keys, edges = run.chip(network, seed, condition), run.noise_keys(network, seed, 5), network.edge_count
+    kind, settings = clamp.name.rstrip(")").split("(")
+    strength = float(settings.split(",")[0])
     twins = list(zip(chip.threshold_offset, chip.device_gain, strict=True))
     gates, drops = run.initial_gates(network, seed), incidence(network)
 
@@ -147,15 +149,15 @@ def train(network, run, condition, *, epochs, batch, seed=0):
                 free, floating = floating_states(inputs)
                 outputs = network.read_outputs(free)
                 errors, duration = instruction(task.loss, outputs, target), run.exposure
-                pushes = clamp.strength * (np.sign(errors) if clamp.kind == "fixed_step" else errors)
-                if clamp.kind == "overclamp":
-                    pushes = clamp.strength * (np.sign(errors) * clamp.full_scale - outputs) * (errors != 0)
+                pushes = strength * (np.sign(errors) if kind == "fixed_step" else errors)
+                if kind == "overclamp":
+                    pushes = strength * (np.sign(errors) * circuits.FULL_SCALE - outputs) * (errors != 0)
                     duration *= abs(errors).sum() / abs(pushes).sum() if errors.any() else 0
                 first = free
-                if clamp.kind == "centred":
+                if kind == "centred":
                     pushes = pushes / 2
                     first = pushed_state(network, gates, inputs, twins[0], free, -pushes, False)
-                second = pushed_state(network, gates, inputs, twins[1], free, pushes, clamp.kind == "current")
+                second = pushed_state(network, gates, inputs, twins[1], free, pushes, kind == "current")
 
                 ideal = element.learning_rate * ((drops @ first) ** 2 - (drops @ second) ** 2)
                 reading, neutral = measure(first, second), measure(free, floating)

@@ -71,6 +71,16 @@ def test_regression_on_an_irregular_network_follows_the_kernel(tmp_path, clamp):
     assert found == pytest.approx(expected, rel=0.01)
 
 
+def test_an_own_loss_and_clamp_follow_the_kernel(tmp_path):
+    def loss(outputs, targets):
+        return np.maximum(abs(outputs - targets) - 0.02, 0) ** 2 * [1, 0.5] + 0.1 * np.mean(outputs) ** 2
+
+    task = circuits.Task(TASK.inputs[:3], [[0.1, 0.06], [0.3, -0.05], [0.2, 0.08]], loss)
+    condition = circuits.Condition("own", "none", circuits.Clamp(lambda errors, outputs: 0.05 * np.tanh(errors / 0.1)))
+    found, expected = follow_kernel(tmp_path, random_network(3, circuits.RESISTOR), task, condition, 3, exposure=0.003)
+    assert found == pytest.approx(expected, rel=0.01)
+
+
 def test_gates_leak_slew_and_stop_at_their_limits(tmp_path):
     follow_kernel(tmp_path, GRID.with_element(circuits.Transistor(slew_limit=0.5)), TASK, "raw", 1)
     narrow = GRID.with_element(circuits.Transistor(gate_range=(2.2, 2.5)))

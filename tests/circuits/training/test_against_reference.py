@@ -120,7 +120,7 @@ def test_the_exact_gradient_matches_finite_differences(element):
 
 
 @pytest.mark.parametrize(
-    "clamp", [Clamp.standard(1e-5), Clamp.centred(1e-3), Clamp.current(1e-8)], ids=lambda c: c.kind
+    "clamp", [Clamp.standard(1e-5), Clamp.centred(1e-3), Clamp.current(1e-8)], ids=lambda c: c.name
 )
 def test_a_small_nudge_descends_the_gradient(clamp):
     # With one output node and one sample, holding the node is the same as injecting some current into it.
