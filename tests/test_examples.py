@@ -57,6 +57,21 @@ def test_own_correction(example):
     assert errors["running mean"] < 0.05 < errors["none"]
 
 
+def test_skipped_updates(example):
+    found = example("skipped_updates")
+    assert found["runs"].reached_zero.all() and found["epochs"][1.0] < found["epochs"][0.5] < found["epochs"][0.1]
+
+
+def test_low_power(example):
+    found = example("low_power")
+    assert found["watts"][1e-3] < found["watts"][1e-4] < found["watts"][0] / 2 and max(found["errors"].values()) < 1e-3
+
+
+def test_own_loss(example):
+    misses = example("own_loss")["misses"]
+    assert misses["Huber"] < 1e-3 and misses["squared"] > 0.02
+
+
 def test_own_engine(example):
     found = example("own_engine")
     assert found["difference"] < 1e-9 and found["own"].errors[0, -1] == 0
