@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
+from numba_kernels.corrections import NOTHING, READING, UPDATE
 from numba_kernels.lanes import LANES, Vector, Vectors, splat, vectors, where
 from numba_kernels.noise import normal, random_bits
 from numba_kernels.plugin_transfer.network import Layers
@@ -29,6 +30,8 @@ class Channel(NamedTuple):
     parts: NDArray[Any]
     keys: NDArray[Any]
     memory: NDArray[Any]
+    tile: NDArray[Any]
+    """The rows that a compiled correction reads and writes."""
     readings: NDArray[Any]
     """With a row for each sample of a block, like the next two."""
     neutrals: NDArray[Any]
@@ -100,6 +103,17 @@ def _deliver(channel: Channel, activity: Layers, signals: Layers, rows: int) -> 
         sums[RESIDUAL_SQUARED * count] += residual_squares
 
 
+@inline
+def _apply(channel: Channel, correct: Any, readings: NDArray[Any], row: int, sampled: bool) -> None:
+    """A unit has no gate, so the correction is shown zeros for it."""
+    tile, received = channel.tile, channel.received[row]
+    for unit in range(len(readings)):
+        tile[READING, unit] = readings[unit]
+    correct(tile, channel.neutrals[row], tile[NOTHING : NOTHING + 1], channel.memory, sampled, channel.counts[SAMPLES])
+    for unit in range(len(received)):
+        received[unit] = tile[UPDATE, unit]
+
+
 @subroutine
 def _correct_readings(channel: Channel, correct: Any, activity: Layers, rows: int) -> None:
     channel.neutrals.fill(0.0)
@@ -108,8 +122,7 @@ def _correct_readings(channel: Channel, correct: Any, activity: Layers, rows: in
         sampled = channel.every > 0 and window % channel.every == 0
         if sampled:
             _read_neutral(channel, activity, row, 4 * window + _NEUTRAL)
-        samples = channel.counts[SAMPLES]
-        correct(channel.readings[row], channel.neutrals[row], sampled, samples, channel.memory, channel.received[row])
+        _apply(channel, correct, channel.readings[row], row, sampled)
 
 
 @subroutine
@@ -127,5 +140,4 @@ def listen(channel: Channel, correct: Any, activity: Layers, rows: int) -> None:
     """Show the correction a neutral reading of each of the first `rows` samples, and use no result."""
     for row in range(rows):
         _read_neutral(channel, activity, row, 4 * channel.counts[SAMPLES] + _CALIBRATION)
-        neutrals = channel.neutrals[row]
-        correct(neutrals, neutrals, True, channel.counts[SAMPLES], channel.memory, channel.received[row])
+        _apply(channel, correct, channel.neutrals[row], row, True)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import circuits
+from numba_kernels.corrections import TILE_ROWS
 from numba_kernels.lanes import aligned_copy, aligned_zeros
 from numba_kernels.packing import packed_zeros, views
 from numba_kernels.plugin_transfer import backbones, channel
@@ -61,7 +62,7 @@ class Learner:
         self.network = _initialise(model, self.weights)
         self.channel = _channel(model, condition, parts)
         self._optimiser = Optimiser(flat, self.gradient, np.zeros(1, np.int64))
-        self._kernel_state = (self.network, _block(model), self.channel, condition.correction.compiled())
+        self._kernel_state = (self.network, _block(model), self.channel, condition.correction.compiled().apply)
 
     def train(
         self, features: NDArray[Any], labels: NDArray[Any], order: NDArray[Any], rate: float, batch: int = BATCH
@@ -129,6 +130,7 @@ def _channel(model: Model, condition: circuits.Condition, parts: NDArray[Any] | 
         parts=aligned_zeros((4, units)) if parts is None else aligned_copy(parts.reshape(4, units)),
         keys=stream(model.seed, "noise").integers(-(2**63), 2**63, units),
         memory=np.zeros((condition.correction.memory, units)),
+        tile=aligned_zeros((TILE_ROWS, units)),
         readings=aligned_zeros((ROWS, units)),
         neutrals=aligned_zeros((ROWS, units)),
         received=aligned_zeros((ROWS, units)),
