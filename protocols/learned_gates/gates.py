@@ -9,10 +9,10 @@ _LEAST_GAIN, _LEAST_ABLATED_RATIO = 0.05, 0.90
 _RULE = "MSE at least 5% lower, a 95% interval above zero, and wins in most initialisations"
 
 S1 = Gate("S1", "Every integrity check passes.")
-S2 = Gate("S2", f"adaptive beats fixed on the main set ({_RULE}), and has the lower mean loss.")
-S3 = Gate("S3", "adaptive beats gate_only on the main set.")
-S4 = Gate("S4", "adaptive beats threshold_only on the main set.")
-S5 = Gate("S5", "adaptive beats fixed on the transfer set, and has the lower mean loss.")
+S2 = Gate("S2", f"Adaptive beats fixed on the main set ({_RULE}), and has the lower mean loss.")
+S3 = Gate("S3", "Adaptive beats gate only on the main set.")
+S4 = Gate("S4", "Adaptive beats threshold only on the main set.")
+S5 = Gate("S5", "Adaptive beats fixed on the transfer set, and has the lower mean loss.")
 S6 = Gate(
     "S6",
     "With the memory erased, or read only as its common sum, adaptive keeps at least 90% of the zero predictor's MSE "
@@ -41,7 +41,7 @@ def judge_comparison(gate: Gate, result: Comparison, *, with_loss: bool = False)
     if with_loss:
         passed = passed and result.adaptive_loss < result.baseline_loss
         evidence += f", loss {result.adaptive_loss:.5f} against {result.baseline_loss:.5f}"
-    return gate.judge(passed, evidence)
+    return gate.judge(passed, evidence, rests_on=[result.difference])
 
 
 def judge_ablations(by_set: Mapping[str, Mapping[str, float]]) -> Verdict:

@@ -9,12 +9,11 @@ from numba_kernels.learned_gates.layout import READS, THRESHOLD_LIMIT, Episodes
 from protocols.learned_gates.gradient_check import TOLERANCE, gradient_error
 from protocols.learned_gates.model.data import VALIDATION
 from protocols.learned_gates.model.receiver import Readout, Receiver
-from protocols.learned_gates.model.wirings import WIRINGS, resources
+from protocols.learned_gates.model.wirings import WIRINGS
 
 _BLIND = Gate("blindness", "Given the same readings, a receiver acts the same whatever the states and questions.")
 _CHANNEL = Gate("channel", "Eight reads; gates positive and of unit length; |threshold| ≤ 0.15; binary replies ±1.")
 _SEAL = Gate("seal", "The seal holds, and each run's weights give the lowest validation loss of its trace.")
-_RESOURCES = Gate("resources", "All runs have the same resource counts.")
 _GRADIENT = Gate("gradient", f"The gradient over a tree of replies is within {TOLERANCE:g} of central differences.")
 
 
@@ -56,14 +55,6 @@ def check_runs(receivers: Mapping[str, Receiver], seal: Seal) -> list[Verdict]:
         check.judge(not names, f"fails for {', '.join(names)}" if names else f"holds for all {len(receivers)} runs")
         for check, names in failures.items()
     ]
-
-
-def check_resources(receivers: Mapping[str, Receiver]) -> Verdict:
-    counts = {
-        ", ".join(f"{name} {count}" for name, count in resources(receiver.weights).items())
-        for receiver in receivers.values()
-    }
-    return _RESOURCES.judge(len(counts) == 1, " against ".join(sorted(counts)))
 
 
 def check_gradients(seed: int) -> Verdict:

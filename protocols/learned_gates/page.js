@@ -76,7 +76,7 @@ function ask() {
   byId("answer").textContent = `Answer ${signed(answer)}, truth ${signed(truth)}, error ${signed(answer - truth)}`;
 }
 
-for (const name of Object.keys(receivers)) byId("model").add(new Option(name));
+for (const name of Object.keys(receivers)) byId("model").add(new Option(name.replace("_", " "), name));
 for (const name of Object.keys(episodes)) byId("episode").add(new Option(name));
 Object.values(episodes)[0].state.forEach((_, branch) => {
   const label = shape(byId("question"), "label", {}, branch);

@@ -9,8 +9,9 @@ import pandas as pd
 from analysis import Figure, Page, Seal, Section, Table, Verdict
 from protocols.learned_gates import figures
 from protocols.learned_gates.evaluation import Evaluation
-from protocols.learned_gates.model.wirings import MODELS, run_name
+from protocols.learned_gates.model.wirings import LABELS, MODELS, run_name
 
+QUESTION = "Does a receiver read a hidden memory better if earlier replies steer its next measurement?"
 _MEASURES = {"mse": "errors", "loss": "losses", "displacement": "displacements"}
 
 
@@ -42,10 +43,17 @@ def results(seal: Seal, evaluation: Evaluation, runs: pd.DataFrame) -> dict[str,
     }
 
 
-def headline(evaluation: Evaluation) -> str:
-    main = evaluation.scores["main"]
-    errors = ", ".join(f"{model} {main[model].errors.mean():.3e}" for model in MODELS[:4])
-    return f"Main MSE: {errors}; answering zero gives {evaluation.zero_mse['main']:.3e}."
+def answer(evaluation: Evaluation) -> str:
+    def change(name: str, model: str) -> str:
+        result = evaluation.comparisons[name][model]
+        doubt = "" if result.difference.excludes_zero else ", which the interval does not resolve"
+        return f"{abs(result.gain):.1%} {'lower' if result.gain >= 0 else 'higher'}{doubt}"
+
+    return (
+        "Against a fixed schedule, the adaptive receiver's mean squared error (MSE) is "
+        f"{change('main', 'fixed')}. On a new kind of history it is {change('transfer', 'fixed')}. "
+        f"Against a receiver that steers its threshold alone, it is {change('main', 'threshold_only')}."
+    )
 
 
 def _errors(evaluation: Evaluation, runs: pd.DataFrame) -> Section:
@@ -53,25 +61,25 @@ def _errors(evaluation: Evaluation, runs: pd.DataFrame) -> Section:
     columns = {f"{name.capitalize()} MSE": 1e4 * means[f"{name}_mse"] for name in evaluation.scores}
     columns |= {f"{name.capitalize()} loss": means[f"{name}_loss"] for name in ("main", "transfer")}
     columns["Main displacement"] = 1e4 * means["main_displacement"]
-    table = pd.DataFrame(columns).reset_index(names="Model")
+    table = pd.DataFrame(columns).rename(index=LABELS).reset_index(names="Model")
     return Section(
         "Errors",
         [
             "Familiar and main share their histories, with trained and untrained kinds of question. Transfer has an "
             "untrained kind of history. Graded models hear more than a bit a read, and are references only.",
-            Table("Means over initialisations. MSE and squared displacement are ×10⁻⁴.", table, terminal=True),
+            Table("Mean squared error (×10⁻⁴), averaged over initialisations", table.iloc[:, :4], terminal=True),
+            Table("Loss, and squared displacement (×10⁻⁴)", table.drop(columns=table.columns[1:4])),
             Figure(
                 "errors",
-                "Error by model. Ticks are single initialisations, and the dashed line is the zero predictor.",
+                "Error by model. Ticks are single initialisations.",
                 partial(figures.draw_errors, evaluation),
-                (7.0, 2.6),
+                (7.0, 2.8),
             ),
             Figure(
                 "differences",
-                "Adaptive's advantage, with 95% intervals over histories for these trained receivers. "
-                "Black ticks mark a gain of 5%.",
+                "The adaptive receiver's advantage, with 95% intervals over histories for these trained receivers.",
                 partial(figures.draw_differences, evaluation),
-                (7.0, 1.9),
+                (7.0, 2.1),
             ),
         ],
     )

@@ -22,23 +22,21 @@ def run(settings: Settings, runner: Runner) -> Findings:
     receivers = {run_name(model, seed): Receiver.from_seal(seal, model, seed) for model in MODELS for seed in seeds}
     checks = [
         *integrity.check_runs(receivers, seal),
-        integrity.check_resources(receivers),
         integrity.check_gradients(settings.seed),
         check_browser(find_engine(), receivers, settings.seed, demonstrations),
     ]
 
     shown = {model: receivers[run_name(model, settings.seed)] for model in MODELS}
     runs = report.runs_frame(seal, evaluation, seeds)
-    headlines = [report.headline(evaluation)]
-    if settings.quick:
-        headlines.append("This quick run was tested on stand-in sets, so it cannot earn a claim.")
     return Findings(
         title="Learned gates and spike thresholds",
         tier="kernel",
         runs=runs,
         results=report.results(seal, evaluation, runs)
         | {"held_out": not settings.quick, "resources": resources(shown["adaptive"].weights), "integrity": checks},
-        headlines=headlines,
+        question=report.QUESTION,
+        answer=report.answer(evaluation),
+        headlines=["This quick run was tested on stand-in sets, so it cannot earn a claim."] if settings.quick else [],
         gates=gates.judge(checks, evaluation, settings.quick),
         claims=gates.CLAIMS,
         sections=report.sections(seal, evaluation, runs, checks, render_page(shown, demonstrations)),

@@ -6,6 +6,7 @@ import pandas as pd
 
 from analysis import Interval, paired_ratio, student_t
 from protocols.plugin_transfer.training import CONDITIONS
+from protocols.ring.condition_styles import condition_label
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def compare(runs: pd.DataFrame) -> list[Comparison]:
                 Comparison(
                     backbone=str(backbone),
                     severity=severity,
-                    accuracy={name: student_t(by_seed[name]) for name in CONDITIONS},
+                    accuracy={name: student_t(by_seed[name]).clipped(0, 1) for name in CONDITIONS},
                     damage=student_t(damage),
                     sdil_minus={name: student_t(by_seed["sdil"] - by_seed[name]) for name in CONDITIONS[:-1]},
                     recovery=paired_ratio(repair, damage) if student_t(damage).low > 0 else None,
@@ -46,6 +47,10 @@ def compare(runs: pd.DataFrame) -> list[Comparison]:
 def points(difference: Interval) -> str:
     """A difference of accuracies in percentage points."""
     return f"{difference:+.1%}".replace("%", "")
+
+
+def label(condition: str) -> str:
+    return "Clean" if condition == "clean" else condition_label(condition)
 
 
 def title(backbone: str) -> str:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from analysis import Interval, shared_legend
-from protocols.plugin_transfer.endpoints import Comparison, title
+from analysis import Interval, chance_line, shared_legend
+from protocols.plugin_transfer.endpoints import Comparison, label, title
 from protocols.ring.condition_styles import condition_style
 
 
@@ -34,22 +34,24 @@ def _draw_intervals(axes: Axes, own: Sequence[Comparison], series: Sequence[dict
             [middle - low, high - middle],
             fmt=f"o{line}",
             color=condition_style(name)["color"],
-            label=name,
+            label=label(name),
+            clip_on=False,
         )
     axes.set_xticks(places, [f"{each.severity:g}" for each in own])
     axes.set_xlim(-0.4, len(own) - 0.6)
 
 
-def draw_accuracy(comparisons: Sequence[Comparison], figure: Figure) -> None:
+def draw_accuracy(comparisons: Sequence[Comparison], chance: float, figure: Figure) -> None:
     for axes, backbone in _panels(figure, [each.backbone for each in comparisons], "Severity", "Test accuracy (%)"):
         own = [each for each in comparisons if each.backbone == backbone]
         _draw_intervals(axes, own, [each.accuracy for each in own], "-")
-        axes.set_ylim(0, 102)
+        chance_line(axes, 100 * chance)
+        axes.set_ylim(0, 100)
 
 
 def draw_differences(comparisons: Sequence[Comparison], figure: Figure) -> None:
     backbones = [each.backbone for each in comparisons]
-    for axes, backbone in _panels(figure, backbones, "Severity", "sdil − other condition (points)"):
+    for axes, backbone in _panels(figure, backbones, "Severity", "Lead of SDIL (points)"):
         own = [each for each in comparisons if each.backbone == backbone]
         axes.axhline(0, color="grey", linewidth=0.8)
         _draw_intervals(axes, own, [each.sdil_minus for each in own], "")
@@ -59,11 +61,12 @@ def draw_differences(comparisons: Sequence[Comparison], figure: Figure) -> None:
     figure.axes[0].autoscale(axis="y")
 
 
-def draw_curves(runs: pd.DataFrame, figure: Figure) -> None:
+def draw_curves(runs: pd.DataFrame, chance: float, figure: Figure) -> None:
     shown = runs[(runs["condition"] == "clean") | (runs["severity"] == runs["severity"].max())]
     for axes, backbone in _panels(figure, list(runs["backbone"]), "Epoch", "Validation accuracy (%)"):
         for name, own in shown[shown["backbone"] == backbone].groupby("condition", sort=False):
             curve = 100 * np.mean(list(own["curve"]), axis=0)
-            axes.plot(1 + np.arange(len(curve)), curve, color=condition_style(str(name))["color"], label=name)
-        axes.set_ylim(0, 102)
+            axes.plot(1 + np.arange(len(curve)), curve, **condition_style(str(name)))[0].set_label(label(str(name)))
+        chance_line(axes, 100 * chance)
+        axes.set_ylim(0, 100)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))

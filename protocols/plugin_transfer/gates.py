@@ -11,9 +11,9 @@ PREFIXES = {"feedback_alignment": "DFA", "predictive_coding": "PC", "equilibrium
 
 def _gates(backbone: str) -> list[Gate]:
     statements = (
-        f"clean reaches a mean test accuracy of {_LEAST_ACCURACY:.0%} on the digits.",
-        f"raw is worse than clean at severity {_SEVERITY:g} (paired lower bound above 0).",
-        f"sdil beats raw at severity {_SEVERITY:g} (paired lower bound above 0).",
+        f"A clean channel reaches a mean test accuracy of {_LEAST_ACCURACY:.0%} on the digits.",
+        f"Uncorrected is worse than clean at severity {_SEVERITY:g} (paired lower bound above 0).",
+        f"SDIL beats uncorrected at severity {_SEVERITY:g} (paired lower bound above 0).",
     )
     return [Gate(f"{PREFIXES[backbone]}{number}", statement) for number, statement in enumerate(statements, 1)]
 
@@ -34,8 +34,8 @@ def _judge_backbone(backbone: str, comparisons: Sequence[Comparison], on_digits:
     repair = severe.sdil_minus["raw"]
     return [
         first,
-        is_damaged.judge(severe.damage.low > 0, f"clean − raw is {points(severe.damage)} points"),
-        is_rescued.judge(repair.low > 0, f"sdil − raw is {points(repair)} points"),
+        is_damaged.judge(severe.damage.low > 0, f"clean − uncorrected is {points(severe.damage)} points"),
+        is_rescued.judge(repair.low > 0, f"SDIL − uncorrected is {points(repair)} points"),
     ]
 
 

@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis import Figure, Section, Table
 from protocols.plugin_transfer import figures
-from protocols.plugin_transfer.endpoints import Comparison, points, title
+from protocols.plugin_transfer.endpoints import Comparison, label, points, title
 from protocols.plugin_transfer.gates import PREFIXES
 from protocols.plugin_transfer.settings import Settings
 from protocols.plugin_transfer.training import CONDITIONS
 
+QUESTION = "Does subtracting an instruction-off reading (SDIL) win back what a faulty teaching channel costs?"
 _SIZE = (7.0, 2.8)
 
 
@@ -22,52 +24,53 @@ def _table(comparisons: Sequence[Comparison], cells: Callable[[Comparison], dict
 
 
 def _accuracies(comparison: Comparison) -> dict[str, str]:
-    means = {name: f"{100 * accuracy.estimate:.1f}" for name, accuracy in comparison.accuracy.items()}
+    means = {label(name): f"{100 * accuracy.estimate:.1f}" for name, accuracy in comparison.accuracy.items()}
     recovery = "unresolved" if comparison.recovery is None else f"{comparison.recovery:.0%}".replace("%", "")
     return {**means, "Recovery": recovery}
 
 
 def _differences(comparison: Comparison) -> dict[str, str]:
-    others = {f"sdil − {name}": points(difference) for name, difference in comparison.sdil_minus.items()}
-    return {"clean − raw": points(comparison.damage), **others}
-
-
-def _cases(comparisons: Sequence[Comparison]) -> str:
-    severities: dict[str, list[str]] = {}
-    for each in comparisons:
-        severities.setdefault(title(each.backbone).lower(), []).append(f"{each.severity:g}")
-    return "; ".join(f"{backbone} at severity {', '.join(values)}" for backbone, values in severities.items())
-
-
-def headlines(comparisons: Sequence[Comparison], runs: pd.DataFrame) -> list[str]:
-    """What the intervals resolve, for SDIL and against it."""
-    findings: dict[str, Callable[[Comparison], bool]] = {
-        "SDIL beats raw": lambda each: each.sdil_minus["raw"].low > 0,
-        "SDIL is worse than raw": lambda each: each.sdil_minus["raw"].high < 0,
-        "SDIL stays below clean": lambda each: each.sdil_minus["clean"].high < 0,
-        "SDIL has no resolved advantage over a constant calibration": (
-            lambda each: each.sdil_minus["constant_calibration"].low <= 0
-        ),
+    others = {
+        f"Lead over {label(name).lower()}": points(difference) for name, difference in comparison.sdil_minus.items()
     }
-    found = {finding: list(filter(holds, comparisons)) for finding, holds in findings.items()}
-    lines = [f"{finding}: {_cases(cases)}." for finding, cases in found.items() if cases]
-    if not found["SDIL beats raw"]:
-        lines.insert(0, "SDIL has no resolved advantage over raw.")
-    if (worst := runs["unsettled_share"].max()) > 0.01:
-        lines.append(f"In one run {worst:.1%} of the relaxations did not settle, and those samples taught nothing.")
-    return lines
+    return {"Cost of no correction": points(comparison.damage), **others}
 
 
-def _outcome(comparisons: Sequence[Comparison], runs: pd.DataFrame) -> Section:
+def answer(comparisons: Sequence[Comparison], data: str) -> str:
+    severest = [each for each in comparisons if each.severity == max(other.severity for other in comparisons)]
+    clean, raw, sdil = (
+        np.mean([each.accuracy[name].estimate for each in severest]) for name in ("clean", "raw", "sdil")
+    )
+    wins = {name: sum(each.sdil_minus[name].low > 0 for each in comparisons) for name in CONDITIONS[:-1]}
+    losses = {name: sum(each.sdil_minus[name].high < 0 for each in comparisons) for name in CONDITIONS[:-1]}
+    return (
+        f"On {data} at severity {severest[0].severity:g}, the methods average {clean:.1%} with a clean channel, "
+        f"{raw:.1%} uncorrected and {sdil:.1%} with SDIL. Of {len(comparisons)} cases, the intervals put SDIL above "
+        f"uncorrected in {wins['raw']} and below it in {losses['raw']}, above a single calibration in "
+        f"{wins['constant_calibration']}, and below clean in {losses['clean']}. The subtraction here is ideal, so "
+        "SDIL pays only for gain errors and a second noisy reading."
+    )
+
+
+def warnings(runs: pd.DataFrame) -> list[str]:
+    worst = runs["unsettled_share"].max()
+    return [f"In one run {worst:.1%} of relaxations did not settle, and taught nothing."] if worst > 0.01 else []
+
+
+def _outcome(comparisons: Sequence[Comparison], runs: pd.DataFrame, chance: float) -> Section:
     return Section(
         "Accuracy and recovery",
         [
             "DFA is direct feedback alignment, PC predictive coding and EP equilibrium propagation. Recovery is "
-            "(sdil − raw)/(clean − raw), given only where raw is resolved below clean. Intervals are 95%, paired over "
-            f"{runs['seed'].nunique()} seeds.",
-            Table("Mean test accuracy and recovery, in %.", _table(comparisons, _accuracies), terminal=True),
-            Figure("accuracy", "Test accuracy by severity.", partial(figures.draw_accuracy, comparisons), _SIZE),
-            Table("Paired differences in test accuracy, in points.", _table(comparisons, _differences)),
+            "the share of the channel's cost that SDIL wins back, given only where that cost is resolved. Intervals "
+            f"are 95%, paired over {runs['seed'].nunique()} seeds.",
+            Table("Mean test accuracy and recovery, in %.", _table(comparisons, _accuracies)),
+            Figure(
+                "accuracy", "Test accuracy by severity.", partial(figures.draw_accuracy, comparisons, chance), _SIZE
+            ),
+            Table(
+                "What no correction costs, and SDIL's leads, in points of accuracy.", _table(comparisons, _differences)
+            ),
             Figure(
                 "differences",
                 "SDIL's lead over each other condition. The axis is linear within ±3 points, and logarithmic beyond.",
@@ -77,7 +80,7 @@ def _outcome(comparisons: Sequence[Comparison], runs: pd.DataFrame) -> Section:
             Figure(
                 "curves",
                 f"Mean validation accuracy in training, at severity {runs['severity'].max():g}.",
-                partial(figures.draw_curves, runs),
+                partial(figures.draw_curves, runs, chance),
                 _SIZE,
             ),
         ],
@@ -94,16 +97,19 @@ def _channel(runs: pd.DataFrame) -> Section:
         [
             Table(
                 "RMS of the received minus the true signal at the initial weights, over the true signal's RMS. "
-                "The raw column shows the matching across backbones.",
+                "The uncorrected column shows the matching across backbones.",
                 _readable(residuals.sort_index(level="severity", sort_remaining=False).reset_index()),
             ),
-            Table("What one run reads and stores, summed over hidden units.", _readable(costs.reset_index())),
+            Table(
+                "What one run reads and stores, summed over hidden units.",
+                _readable(costs.rename(index=label).reset_index()),
+            ),
         ],
     )
 
 
 def _readable(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.rename(columns=lambda name: name if name in CONDITIONS else title(name))
+    return frame.rename(columns=lambda name: label(name) if name in CONDITIONS else title(name))
 
 
 def _tuning(runs: pd.DataFrame, settings: Settings) -> Section:
@@ -145,6 +151,10 @@ def _gradients(checks: Sequence[dict[str, Any]]) -> Section:
 
 
 def sections(
-    comparisons: Sequence[Comparison], runs: pd.DataFrame, checks: Sequence[dict[str, Any]], settings: Settings
+    comparisons: Sequence[Comparison],
+    runs: pd.DataFrame,
+    checks: Sequence[dict[str, Any]],
+    settings: Settings,
+    chance: float,
 ) -> list[Section]:
-    return [_outcome(comparisons, runs), _channel(runs), _tuning(runs, settings), _gradients(checks)]
+    return [_outcome(comparisons, runs, chance), _channel(runs), _tuning(runs, settings), _gradients(checks)]

@@ -32,8 +32,10 @@ def run(settings: Settings, runner: Runner) -> Findings:
             "comparisons": comparisons,
             "gradient_checks": checks,
         },
-        headlines=[" ".join([described, *data.notes]), *report.headlines(comparisons, runs)],
+        question=report.QUESTION,
+        answer=report.answer(comparisons, data.name),
+        headlines=[" ".join([described, *data.notes]), *report.warnings(runs)],
         gates=gates.judge(comparisons, on_digits),
         claims=gates.claims(settings.backbones, on_digits),
-        sections=report.sections(comparisons, runs, checks, settings),
+        sections=report.sections(comparisons, runs, checks, settings, chance=1 / data.classes),
     )

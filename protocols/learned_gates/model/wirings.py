@@ -30,6 +30,7 @@ WIRINGS = {
     "graded_fixed": Wiring(SCHEDULE, SCHEDULE, graded=True),
 }
 MODELS = tuple(WIRINGS)
+LABELS = {model: model.replace("_", " ").capitalize() for model in MODELS}
 ABLATIONS: dict[str, dict[str, int]] = {"erased": {"erased": True}, "common_sum": {"gate": ZERO}}
 
 # In the order drawn, after the recurrence. Biases and the threshold schedule start at zero.

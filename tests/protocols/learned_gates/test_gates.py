@@ -1,13 +1,17 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from analysis import Bootstrap, Gate, Interval, Seal
-from protocols.learned_gates import Receiver, gates, integrity
+from protocols.command import run_study
+from protocols.learned_gates import Receiver, evaluation, gates, gradient_check, integrity, study
 from protocols.learned_gates.evaluation import Comparison, Scores, compare
-from protocols.learned_gates.model.data import training_batch
+from protocols.learned_gates.model.data import evaluation_sets, training_batch
 from protocols.learned_gates.model.wirings import WIRINGS, initial_weights
+from protocols.learned_gates.settings import Settings
 
 WINNING = Comparison(Interval(2, 1, 3), gain=0.05, wins=2, initialisations=3, baseline_loss=2, adaptive_loss=1)
 
@@ -54,5 +58,20 @@ def test_integrity_checks_notice_faults(quick_run):
     impostor = {"adaptive-20261012": Peeking(untrained.weights, untrained.wiring)}
     outcomes = {check.id: check.outcome for check in integrity.check_runs(impostor, Seal.read(quick_run[0].out))}
     assert outcomes == {"blindness": "fail", "channel": "pass", "seal": "fail"}
-    shorter = replace(untrained, weights=initial_weights(0, reads=7))
-    assert integrity.check_resources({"whole": untrained, "shorter": shorter}).outcome == "fail"
+
+
+def test_a_barely_trained_study_with_a_leaking_memory_and_no_gradient_fails_every_gate(tmp_path, monkeypatch):
+    def leaking(self, episodes, play=Receiver.play):
+        """Most of each error is known without a read, and replies are too large."""
+        readout = play(self, episodes)
+        return replace(readout, errors=readout.errors / 10, replies=2 * readout.replies)
+
+    monkeypatch.setattr(Receiver, "play", leaking)
+    monkeypatch.setattr(gradient_check, "add_block_gradient", lambda *arguments: None)
+    monkeypatch.setattr(evaluation, "evaluation_sets", lambda quick: evaluation_sets(quick=True))
+    monkeypatch.setattr(study, "find_engine", lambda: Path(shutil.which("false")))
+    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
+    findings = run_study(Settings(seeds=1, updates=1, threads=1, out=tmp_path))
+    assert [verdict.outcome for verdict in findings.gates] == ["fail"] * 6
+    failed = [check.id for check in findings.results["integrity"] if check.outcome == "fail"]
+    assert failed == ["channel", "gradient", "browser"]

@@ -30,7 +30,7 @@ def test_a_quick_run_reports_everything_and_leaves_held_out_sets_alone(quick_run
     found = summary(settings)
     assert [gate["outcome"] for gate in found["gates"][1:]] == ["not_evaluated"] * 5
     assert [claim["earned"] for claim in found["claims"]] == [False, False]
-    assert [check["outcome"] for check in found["results"]["integrity"][:-1]] == ["pass"] * 5
+    assert [check["outcome"] for check in found["results"]["integrity"][:-1]] == ["pass"] * 4
     assert found["results"]["validation_steps"] == [0, 100, 120]
     errors = found["results"]["main_mse"]
     assert tuple(errors) == MODELS

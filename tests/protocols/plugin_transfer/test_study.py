@@ -84,18 +84,26 @@ def test_a_rescue_passes_the_gates_and_its_costs_are_told():
     runs = made_up_runs(clean=[0.96, 0.95, 0.97], raw=[0.55, 0.56, 0.57], sdil=[0.86, 0.85, 0.87])
     assert compare(runs)[0].recovery.estimate == pytest.approx(0.75)
     assert outcomes(runs) == ["not_evaluated"] * 3 + ["pass"] * 3 + ["not_evaluated"] * 3
-    assert [line.partition(":")[0] for line in report.headlines(compare(runs), runs)] == [
-        "SDIL beats raw",
-        "SDIL stays below clean",
-        "SDIL has no resolved advantage over a constant calibration",
-    ]
+    told = report.answer(compare(runs), "a table")
+    assert "above uncorrected in 1 and below it in 0, above a single calibration in 0, and below clean in 1" in told
+
+
+@pytest.mark.parametrize(
+    ("changes", "failing"),
+    [({"rates": (1e-12,)}, "123"), ({"rates": (0.01,), "read_noise": 1000}, "3")],
+    ids=["nothing is learned", "noise swamps what SDIL removes"],
+)
+def test_the_study_can_fail_each_gate(tmp_path, monkeypatch, changes, failing):
+    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
+    findings = run_study(replace(SMALL, seeds=3, epochs=1, out=tmp_path, **changes))
+    assert [gate.outcome for gate in findings.gates if gate.id[-1] in failing] == ["fail"] * 3 * len(failing)
 
 
 def test_without_resolved_damage_there_is_no_recovery():
     runs = made_up_runs(clean=[0.92, 0.91, 0.93], raw=[0.90, 0.92, 0.91], sdil=[0.80, 0.81, 0.82])
     assert compare(runs)[0].recovery is None
     assert outcomes(runs)[3:6] == ["fail"] * 3
-    assert "SDIL is worse than raw: predictive coding at severity 4." in report.headlines(compare(runs), runs)
+    assert "above uncorrected in 0 and below it in 1" in report.answer(compare(runs), "a table")
 
 
 @pytest.mark.parametrize(
