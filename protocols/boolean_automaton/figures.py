@@ -10,11 +10,13 @@ from matplotlib.ticker import LogFormatter
 from numpy.typing import ArrayLike
 
 from analysis import PALETTE, shared_legend
-from protocols.boolean_automaton.analyses import ablation, hebbian, offsets, saturation
+from protocols.boolean_automaton.analyses import ablation, hebbian, offsets, routing, saturation
 from protocols.boolean_automaton.analyses.construction import STAGES
 from protocols.boolean_automaton.outcome import Outcome
 
 _BPC = "Bits per character"
+_CHANGE = "Divergence of the output (bits)"
+_ARRAYS = {"wx": "Input weights", "wh": "Recurrent weights", "bh": "Unit biases", "wy": "Output weights"}
 
 
 def _arms(outcome: Outcome) -> Iterator[tuple[str, dict[str, Any], str]]:
@@ -28,6 +30,8 @@ def _curves(axes: Axes, outcome: Outcome, x: ArrayLike, key: str, control: str |
         axes.fill_between(x, arm[key].min(axis=0), arm[key].max(axis=0), color=colour, alpha=0.2, linewidth=0)
         if control:
             axes.plot(x, arm[control].mean(axis=0), "--", color=colour, linewidth=0.9)
+    if control:
+        axes.plot([], [], "--", color="0.4", label="Scrambled weights" if "scrambled" in control else "Kept at random")
 
 
 def _unigram(axes: Axes, bpc: float) -> None:
@@ -60,7 +64,7 @@ def boolean(outcome: Outcome, figure: Figure) -> None:
         # The floor keeps a dead network on the logarithmic axis.
         leverage.plot(saturation.BITS, np.maximum(arm["leverage_by_bit"].mean(axis=0), 1e-18), ".-", color=colour)
         flips.ecdf(arm["unit_flips"].ravel(), color=colour)
-    leverage.set(xlabel="Toggled bit (31 is the sign)", ylabel="Output KL (bits)", yscale="log")
+    leverage.set(xlabel="Toggled bit (31 is the sign)", ylabel=_CHANGE, yscale="log")
     flips.set(xlabel="Sign changes", ylabel="Cumulative share of units")
     shared_legend(figure)
 
@@ -73,7 +77,7 @@ def removal(outcome: Outcome, figure: Figure) -> None:
         axes.axvline(published, color="0.6", linewidth=0.6)
         _unigram(axes, outcome.unigram["bpc"])
     top.set(xlabel="Units kept in the readout", ylabel=_BPC, ylim=(0, None))
-    pruned.set(xlabel="Share of Wh kept")
+    pruned.set(xlabel="Share of recurrent weights kept")
     shared_legend(figure)
 
 
@@ -86,8 +90,31 @@ def depth(outcome: Outcome, figure: Figure) -> None:
         dominant.ecdf(arm["unit_dominant_offset"].ravel(), color=colour)
         dominant.ecdf(arm["scrambled_unit_dominant_offset"].ravel(), color=colour, linestyle="--", linewidth=0.9)
     flips.set(xlabel="Offset of the replaced byte", ylabel="Signs changed", ylim=(0, None))
-    output.set(xlabel="Offset of the replaced byte", ylabel="Output KL (bits)", ylim=(0, None))
+    output.set(xlabel="Offset of the replaced byte", ylabel=_CHANGE, ylim=(0, None))
     dominant.set(xlabel="Dominant offset", ylabel="Cumulative share of units")
+    shared_legend(figure)
+
+
+def hubs(outcome: Outcome, figure: Figure) -> None:
+    units, entries, drawing = figure.subplots(1, 3, width_ratios=[1, 1, 1.4])
+    first = next(iter(outcome.networks.values()))
+    _curves(units, outcome, 1 + np.arange(len(first["hub_curve"])), "hub_curve", "scrambled_hub_curve")
+    _curves(entries, outcome, routing.ENTRY_COUNTS, "backbone_curve", "scrambled_backbone_curve")
+    units.set(xlabel="Unit, by rank", ylabel="Share of steps as a source", xscale="log", ylim=(0, 1))
+    entries.set(xlabel="Commonest recurrent weights", ylabel="Share of all sources", xscale="log", ylim=(0, 1))
+    members = np.unique(first["backbone_entries"])
+    turns = np.exp(2j * np.pi * np.arange(len(members)) / len(members))
+    places = dict(zip(members, zip(turns.real, turns.imag, strict=True), strict=True))
+    shares = first["backbone_entry_shares"]
+    for (target, source), width in zip(first["backbone_entries"], 2 * shares / (shares[0] or 1), strict=True):
+        arrow = {"arrowstyle": "-|>", "color": PALETTE[0], "alpha": 0.7, "lw": width, "shrinkA": 8, "shrinkB": 8}
+        drawing.annotate("", places[target], places[source], arrowprops=arrow | {"connectionstyle": "arc3,rad=0.15"})
+    for unit, place in places.items():
+        feeds_itself = (first["backbone_entries"] == unit).all(axis=1).any()
+        drawing.text(*place, f"{unit}{'↺' * int(feeds_itself)}", ha="center", va="center", size=7)
+    drawing.plot(turns.real, turns.imag, "o", color="0.92", markersize=14, clip_on=False)
+    drawing.set(title="Backbone, by unit number", xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
+    drawing.set_axis_off()
     shared_legend(figure)
 
 
@@ -96,7 +123,7 @@ def blends(outcome: Outcome, figure: Figure) -> None:
     for axes, name in zip(panels, hebbian.MATRICES, strict=True):
         _curves(axes, outcome, hebbian.TRAINED_SHARES, f"{name}_blend_curve")
         _unigram(axes, outcome.unigram["bpc"])
-        axes.set(title=name.replace("w", "W"), xlabel="Trained share")
+        axes.set(title=_ARRAYS[name], xlabel="Trained share")
     panels[0].set(ylabel=_BPC)
     _logarithmic(panels[0])
     shared_legend(figure)
@@ -120,7 +147,7 @@ def contest(outcome: Outcome, figure: Figure) -> None:
 
 
 def tables(outcome: Outcome, figure: Figure) -> None:
-    skip_grams, factors = figure.subplots(1, 2)
+    skip_grams, factors, synergy = figure.subplots(1, 3)
     for suffix, label, style in [
         ("", "In sample", "-"),
         ("shuffled", "Shuffled", "--"),
@@ -130,6 +157,9 @@ def tables(outcome: Outcome, figure: Figure) -> None:
         for name, arm, colour in _arms(outcome):
             scores = arm[f"unit_factor_r2_{suffix}".rstrip("_")].ravel()
             factors.ecdf(scores.clip(-1), color=colour, linestyle=style, label=None if suffix else name)
+        if suffix != "held_out":
+            synergy.ecdf(outcome.patterns[f"{suffix}_synergy".lstrip("_")], color="k", linestyle=style)
+    synergy.set(title="Synergy", xlabel="Bits beyond the two offsets alone", ylabel="Cumulative share of pairs")
     skip_grams.set(title="Skip-gram tables", xlabel="Offsets used", ylabel=_BPC)
     factors.locator_params(axis="x", nbins=5)
     factors.set(title="Factor map", xlabel="R² (cut off at −1)", ylabel="Cumulative share of units")

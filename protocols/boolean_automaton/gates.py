@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis import Claim, Gate, Verdict, student_t
+from analysis import Claim, Gate, Interval, Verdict, student_t
 
 FEWEST_SEEDS = 3
 TOLERANCE = 0.1
 """The rise in bits per character that still counts as no loss."""
+EVENT_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,9 @@ class Bound:
     below: float = np.inf
     above: float = -np.inf
 
-    def check(self, runs: pd.DataFrame) -> tuple[bool, str]:
+    def interval(self, runs: pd.DataFrame) -> Interval:
         values = np.asarray(runs.eval(self.expression), float)
-        if not np.isfinite(values).all():
-            return False, f"{self.label}: undefined"
-        interval = student_t(values)
-        shown = interval if len(values) >= FEWEST_SEEDS else interval.estimate
-        return self.above < interval.low and interval.high < self.below, f"{self.label}: {shown:.3g}"
+        return student_t(values) if np.isfinite(values).all() else Interval(np.nan)
 
 
 @dataclass(frozen=True)
@@ -42,10 +39,13 @@ class Hypothesis:
         gate = Gate(f"{condition}_{self.id}", self.statement)
         if self.needs_training and condition == "checkpoint":
             return gate.skip("Needs a network trained on the first half alone; a checkpoint may have seen both.")
-        passed, evidence = zip(*(bound.check(runs) for bound in self.bounds), strict=True)
+        found = {bound: bound.interval(runs) for bound in self.bounds}
         if len(runs) < FEWEST_SEEDS:
-            return gate.skip(f"Needs {FEWEST_SEEDS} seeds, has {len(runs)}. {'; '.join(evidence)}")
-        return gate.judge(all(passed), "; ".join(evidence))
+            evidence = "; ".join(f"{bound.label}: {interval.estimate:.3g}" for bound, interval in found.items())
+            return gate.skip(f"Needs {FEWEST_SEEDS} seeds, has {len(runs)}. {evidence}")
+        passed = all(bound.above < interval.low and interval.high < bound.below for bound, interval in found.items())
+        evidence = "; ".join(f"{bound.label}: {interval:.3g}" for bound, interval in found.items())
+        return gate.judge(passed, evidence, rests_on=found.values())
 
 
 def _costs_nothing(label: str, column: str) -> Bound:
@@ -121,7 +121,7 @@ HYPOTHESES = (
     ),
 )
 
-# A network that has learned nothing loses nothing by any ablation, so every claim also needs the first gate.
+# A network that has learned nothing loses nothing by any ablation, so each of these also needs the first gate.
 _CLAIMS = {
     "the trained network is a Boolean automaton": ("saturated", "boolean"),
     "twenty units suffice": ("twenty_units",),
@@ -134,14 +134,24 @@ _CLAIMS = {
 CONDITION_NAMES = {"sgd": "SGD", "adam": "Adam", "adam_fast": "Fast Adam", "checkpoint": "Checkpoint"}
 
 
+def _judge_events(condition: str, runs: pd.DataFrame) -> Verdict:
+    """An identity needs no interval, so one network is enough."""
+    statement = f"In float64, each network and its doubled-event form differ by at most {EVENT_TOLERANCE:g} bpc."
+    gap = np.max(abs(runs["doubled_event_bpc"] - runs["float64_bpc"]).to_numpy())
+    gate = Gate(f"{condition}_doubled_events", statement)
+    return gate.judge(gap <= EVENT_TOLERANCE, f"largest difference: {gap:.2g}")
+
+
 def judge(runs: pd.DataFrame) -> list[Verdict]:
-    arms = runs.groupby("condition", sort=False)
-    return [hypothesis.judge(condition, arm) for condition, arm in arms for hypothesis in HYPOTHESES]
+    judges = [*(hypothesis.judge for hypothesis in HYPOTHESES), _judge_events]
+    return [each(str(condition), arm) for condition, arm in runs.groupby("condition", sort=False) for each in judges]
 
 
 def claims(conditions: Sequence[str]) -> list[Claim]:
+    needs = {text: ("learned", *gates) for text, gates in _CLAIMS.items()}
+    needs["the doubled-event form scores as the network does"] = ("doubled_events",)
     return [
-        Claim(f"{CONDITION_NAMES[condition]}: {text}.", tuple(f"{condition}_{gate}" for gate in ("learned", *gates)))
+        Claim(f"{CONDITION_NAMES[condition]}: {text}.", tuple(f"{condition}_{gate}" for gate in gates))
         for condition in conditions
-        for text, gates in _CLAIMS.items()
+        for text, gates in needs.items()
     ]

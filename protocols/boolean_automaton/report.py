@@ -3,16 +3,21 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from analysis import Figure, Section, Table, Verdict
 from protocols.boolean_automaton import figures
+from protocols.boolean_automaton.analyses import patterns, routing
 from protocols.boolean_automaton.analyses.construction import STAGES
+from protocols.boolean_automaton.gates import claims
+from protocols.boolean_automaton.model.text import spell
 from protocols.boolean_automaton.outcome import Outcome
 from protocols.boolean_automaton.settings import Settings
 
 _SCORES = {
     "trained_bpc": "Trained, in sample",
+    "doubled_event_bpc": "The same in the doubled-event form",
     "first_half_bpc": "Trained on the first half, in sample",
     "held_out_bpc": "Trained on the first half, held out",
     "early_stopped_held_out_bpc": "Stopped early, held out",
@@ -56,6 +61,12 @@ _DEPTH = {
     "skip_gram_offset_share": "Share of sign changes at offsets 1, 3, 8 and 20",
     "probed_skip_gram_offset_share": "The same by the published probes",
 }
+_ROUTING = {
+    "hub_share": "Share of steps at which the commonest unit is a source",
+    "scrambled_hub_share": "The same with scrambled weights",
+    "backbone_share": f"Share of all sources that the {routing.BACKBONE} commonest weights carry",
+    "scrambled_backbone_share": "The same with scrambled weights",
+}
 _HEBBIAN = {
     **{
         f"{control}hebbian_{name.lower()}_r": f"{name}: r{note}"
@@ -78,40 +89,38 @@ _TABLE_FITS = {
     "pmi_alignment_shuffled": "PMI alignment, effects shuffled in time",
     "pmi_alignment_held_out": "PMI alignment, held out",
 }
-_SKIP_GRAMS = {
-    "added_offset": "Offset added",
+_HIERARCHY = {
+    "level": "Level",
+    "positions": "Positions M",
+    "contexts": "Contexts",
+    "context_entropy": "H of contexts",
+    "context_boltzmann": "⟨S⟩ of contexts",
     "patterns": "Patterns",
+    "pattern_boltzmann": "⟨S⟩ of patterns",
     "bpc": "bpc",
     "shuffled_bpc": "Shuffled text",
     "held_out_bpc": "Held out, smoothed",
 }
-_ENTROPIES = {
-    "added_offset": "Offset added",
-    "positions": "Positions M",
-    "context_boltzmann": "⟨S⟩ of contexts",
-    "pattern_boltzmann": "⟨S⟩ of patterns",
-    "pattern_entropy": "H of patterns",
-    "bpc": "H(Y|C)",
-    "identity_residual": "Largest residual",
-}
 
 
-def headlines(outcome: Outcome, verdicts: Sequence[Verdict], explain: bool) -> list[str]:
-    scores = ", ".join(f"{name} {arm['trained_bpc'].mean():.4f}" for name, arm in outcome.arms.items())
-    lines = [
-        f"Bits per character on {outcome.origin}: {scores}; log-ratio construction "
-        f"{outcome.construction['log_ratio_bpc']:.3f}; eight-offset patterns {outcome.patterns['bpc'][-1]:.3f}; "
-        f"byte frequencies {outcome.unigram['bpc']:.3f}."
-    ]
-    judged = [verdict.outcome for verdict in verdicts if verdict.outcome != "not_evaluated"]
-    if judged:
-        lines.append(f"Of the {len(judged)} gates judged, {judged.count('fail')} fail.")
-    else:
-        lines.append("No gate is judged on fewer than three seeds; the evidence shows what this run measured.")
-    return [*lines, *_explanation(outcome)] if explain else lines
+QUESTION = "Do only the signs of a trained network's state matter, and can its weights be written down from the text?"
 
 
-def _explanation(outcome: Outcome) -> list[str]:
+def answer(outcome: Outcome, verdicts: Sequence[Verdict]) -> str:
+    def scores(key: str) -> str:
+        return ", ".join(f"{arm[key].mean():.3g} ({name})" for name, arm in outcome.arms.items())
+
+    standings = [claim.standing(verdicts) for claim in claims(outcome.runs["condition"].unique())]
+    return (
+        f"On {outcome.origin}, training reaches {scores('trained_bpc')} bits per character (bpc), where byte "
+        f"frequencies cost {outcome.unigram['bpc']:.3g}. Keeping only signs costs {scores('sign_dynamics_bpc')}, and "
+        f"a network written down from the text costs {outcome.construction['log_ratio_bpc']:.3g}. Of "
+        f"{len(standings)} claims, the run earns {standings.count('earned')}, fails to earn "
+        f"{standings.count('not_earned')} and cannot judge {standings.count('not_evaluated')}."
+    )
+
+
+def explanation(outcome: Outcome) -> list[str]:
     opening, *reasons = outcome.justification.lines()
     return [f"{next(iter(outcome.networks))}: {opening}", *reasons]
 
@@ -145,14 +154,42 @@ def _construction_table(outcome: Outcome) -> Table:
     return Table(caption, pd.DataFrame(rows, columns=["Readout", "In sample", "Held out"]))
 
 
-def _pattern_table(outcome: Outcome, caption: str, labels: Mapping[str, str]) -> Table:
-    frame = pd.DataFrame(outcome.patterns).astype({"added_offset": object}).replace({"added_offset": {0: "none"}})
-    return Table(caption, frame[list(labels)].rename(columns=labels))
+def _roles(outcome: Outcome) -> Table:
+    name, first = next(iter(outcome.networks.items()))
+    top = first["top_units"]
+    columns = {"Unit": top, "Knockout cost, bpc": first["unit_knockout_cost"][top]}
+    for role in ("promotes", "demotes"):
+        columns[role.title()] = [" ".join(spell(bytes([byte])) for byte in row) for row in first[f"top_unit_{role}"]]
+    columns["Share of steps as a source"] = first["unit_source_share"][top]
+    return Table(f"The top units of {name}, and the bytes that each favours when it is on.", pd.DataFrame(columns))
+
+
+def _hierarchy(outcome: Outcome) -> Table:
+    caption = (
+        "The factoring hierarchy. Each level sorts the positions into finer contexts; the two controls choose their "
+        "own offsets. With ⟨S⟩ the mean log class size, H = log₂ M − ⟨S⟩ and bpc = ⟨S⟩ of contexts − ⟨S⟩ of patterns "
+        f"hold to {max(outcome.patterns['identity_residual']):.0e} bits."
+    )
+    frame = pd.DataFrame(patterns.hierarchy(outcome.patterns), columns=list(_HIERARCHY), dtype=object)
+    return Table(caption, frame.rename(columns=_HIERARCHY))
+
+
+def _text_counts(outcome: Outcome) -> Table:
+    columns = {}
+    for label, prefix in [("The text", ""), ("Shuffled text", "shuffled_")]:
+        synergy = outcome.patterns[f"{prefix}synergy"]
+        columns[label] = {
+            "Distinct patterns of orders 1 to 12": f"{sum(outcome.patterns[f'{prefix}inventory']):,}",
+            "Mean synergy of two offsets up to 30, bits": np.mean(synergy),
+            "Highest synergy, bits": np.max(synergy),
+            "Its offsets": "{} and {}".format(*patterns.OFFSET_PAIRS[np.argmax(synergy)]),
+        }
+    return Table("The pattern inventory, and synergy.", pd.DataFrame(columns).reset_index(names="Quantity"))
 
 
 def sections(outcome: Outcome, settings: Settings) -> list[Section]:
     def figure(draw: Callable[..., None], caption: str, height: float = 2.7) -> Figure:
-        label = f"{caption} {', '.join(outcome.arms)} on {outcome.origin}."
+        label = f"{caption} Measured on {outcome.origin}."
         return Figure(draw.__name__, label, partial(draw, outcome), (7.0, height))
 
     table = partial(_by_arm, outcome)
@@ -161,7 +198,11 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
         for epochs in settings.sparse_epochs
         for kind, label in [("sparse", "redux mask"), ("dense", "dense")]
     }
-    curve = [] if settings.checkpoint else [figure(figures.training, "Bands span the seeds, here and below.")]
+    curve = (
+        []
+        if settings.checkpoint
+        else [figure(figures.training, "The loss in training. Bands span the seeds, here and below.")]
+    )
     return [
         Section("Training", [table("Bits per character", _SCORES), *curve]),
         Section(
@@ -171,7 +212,7 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
         Section(
             "What can be removed?",
             [
-                figure(figures.removal, "Dashed lines keep as many at random. Thin lines mark the gates."),
+                figure(figures.removal, "Knockouts and pruning. Thin upright lines mark the gates."),
                 table("Knockouts and pruning", _REMOVAL | sparse),
             ],
         ),
@@ -180,8 +221,18 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
             [
                 "A changed sign shows that a replaced byte still matters. It may be remembered, or the error may just "
                 "have grown; scrambled weights show how far errors travel without learning.",
-                figure(figures.depth, "One byte replaced by another of the text. Dashed lines: scrambled weights."),
+                figure(figures.depth, "One byte replaced by another of the text."),
                 table("Dominant offsets", _DEPTH),
+            ],
+        ),
+        Section(
+            "What does each unit do?",
+            [
+                _roles(outcome),
+                "Each step's justification names three sources for each of five units. A hub is a unit that is often "
+                "a source, and the backbone is the recurrent weights that are named most often.",
+                figure(figures.hubs, "Hubs, and the first network's backbone. Wider arrows are named more often.", 3),
+                table("Hubs and the backbone", _ROUTING),
             ],
         ),
         Section(
@@ -204,18 +255,14 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
             "Tables of the text",
             [
                 "A table with nearly as many rows as the text has bytes fits anything, as the shuffled scores show.",
-                figure(figures.tables, "Skip-grams and the factor map with their controls."),
-                table("Factor map and PMI", _TABLE_FITS),
-                _pattern_table(outcome, "Skip-grams. The two controls choose their own offsets.", _SKIP_GRAMS),
-                _pattern_table(
-                    outcome,
-                    "The identities H = log₂ M − ⟨S⟩ and H(Y|C) = ⟨S⟩ of contexts − ⟨S⟩ of patterns.",
-                    _ENTROPIES,
-                ),
+                figure(figures.tables, "Skip-grams, the factor map and synergy, with their controls."),
+                table("The factor map, and alignment with pointwise mutual information (PMI)", _TABLE_FITS),
+                _text_counts(outcome),
+                _hierarchy(outcome),
             ],
         ),
         Section(
             "One prediction",
-            ["Five units and three sources each are a cut-off; they are not shown to suffice.", *_explanation(outcome)],
+            ["Five units and three sources each are a cut-off; they are not shown to suffice.", *explanation(outcome)],
         ),
     ]

@@ -89,7 +89,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
         patterns=records["patterns"],
         justification=justify(next(iter(networks.values())).run(text), position),
     )
-    means = outcome.runs.groupby("condition", sort=False)["trained_bpc"].mean()
+    means = outcome.runs.groupby("condition", sort=False)[["trained_bpc", "doubled_event_bpc"]].mean()
     verdicts = gates.judge(outcome.runs)
     return Findings(
         title="Is a trained RNN a Boolean automaton?",
@@ -97,15 +97,19 @@ def run(settings: Settings, runner: Runner) -> Findings:
         runs=outcome.runs,
         results={
             "text": outcome.origin,
-            "trained_bpc": means.iloc[0],
-            "trained_bpc_by_condition": means.to_dict(),
+            **means.iloc[0].to_dict(),
+            "trained_bpc_by_condition": means["trained_bpc"].to_dict(),
             "unigram": outcome.unigram,
             "construction": outcome.construction,
             "patterns": outcome.patterns,
+            "pattern_inventory": int(sum(outcome.patterns["inventory"])),
+            "factoring_hierarchy": patterns.hierarchy(outcome.patterns),
             "justification": outcome.justification,
             "networks": outcome.networks,
         },
-        headlines=report.headlines(outcome, verdicts, explain=settings.explain is not None),
+        question=report.QUESTION,
+        answer=report.answer(outcome, verdicts),
+        headlines=[] if settings.explain is None else report.explanation(outcome),
         gates=verdicts,
         claims=gates.claims(list(means.index)),
         sections=report.sections(outcome, settings),

@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from protocols.boolean_automaton.analyses import ablation, factors, hebbian, offsets, saturation
+from protocols.boolean_automaton.analyses import (
+    ablation,
+    doubled_events,
+    factors,
+    hebbian,
+    offsets,
+    routing,
+    saturation,
+)
 from protocols.boolean_automaton.model.network import Network
 from protocols.boolean_automaton.model.text import Text, first_half, held_out
 from protocols.boolean_automaton.model.training import Recipe, train, train_with_early_stop
@@ -52,10 +60,13 @@ def analyse(network: Network, text: Text, key: Key) -> dict[str, Any]:
     """Every analysis of one network that needs no training."""
     rng, trace = Stream.CONTROLS.of(key), network.run(text)
     scrambled = [network.scrambled(rng) for _ in range(_SCRAMBLES)]
+    removals = ablation.measure(trace, rng)
     return {
         "trained_bpc": trace.bpc(),
+        **doubled_events.measure(network, text),
         **saturation.measure(trace),
-        **ablation.measure(trace, rng),
+        **removals,
+        **routing.measure(trace, scrambled[0].run(text), removals["unit_knockout_cost"]),
         **offsets.measure(trace, scrambled, rng),
         **factors.measure(trace, rng),
         **hebbian.measure(trace, {"untrained": [Network.initial(Stream.START.of(key))], "scrambled": scrambled}),

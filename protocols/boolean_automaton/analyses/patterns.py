@@ -1,6 +1,8 @@
-"""What the text alone allows: skip-gram tables, and the entropy identity on their contexts."""
+"""What the text alone allows: its patterns, skip-gram tables, the synergy of offsets, and the entropy identity."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from protocols.boolean_automaton.model.text import BYTES, Text, byte_shares, fir
 Labels = NDArray[np.int64]
 
 DEEPEST_OFFSET = 30
-_CHOSEN_OFFSETS = 8
+OFFSET_PAIRS = tuple(itertools.combinations(range(1, DEEPEST_OFFSET + 1), 2))
+_CHOSEN_OFFSETS, _HIGHEST_ORDER = 8, 12
 
 
 def classes(text: Text, offsets: Sequence[int], start: int) -> Labels:
@@ -69,6 +72,8 @@ def describe_table(text: Text, offsets: Sequence[int]) -> dict[str, float]:
     residuals.append(boltzmann_entropy(contexts) - boltzmann_entropy(patterns) - bpc)
     return {
         "positions": len(contexts),
+        "contexts": int(contexts.max()) + 1,
+        "context_entropy": shannon_entropy(contexts),
         "patterns": int(patterns.max()) + 1,
         "bpc": bpc,
         "context_boltzmann": boltzmann_entropy(contexts),
@@ -93,8 +98,36 @@ def held_out_bpc(text: Text, offsets: Sequence[int]) -> float:
     return held_out(-np.log2(chances[1:]))
 
 
+def inventory(text: Text) -> list[int]:
+    """For each order k, the distinct pairs of the last k bytes and the next."""
+    return [int(classes(text, range(order + 1), order).max()) + 1 for order in range(1, _HIGHEST_ORDER + 1)]
+
+
+def synergies(text: Text) -> list[float]:
+    """I(Y; Xa, Xb) − I(Y; Xa) − I(Y; Xb) in bits for each of `OFFSET_PAIRS`, all over the same positions."""
+
+    @cache
+    def cost(*offsets: int) -> float:
+        return _table_bpc(classes(text, offsets, DEEPEST_OFFSET), text[DEEPEST_OFFSET:])
+
+    return [cost(a) + cost(b) - cost(a, b) - cost() for a, b in OFFSET_PAIRS]
+
+
+def hierarchy(measured: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The tables of `measure`, between a uniform guess and one class for every position. Both ends are exact."""
+    columns = ["positions", "contexts", "context_boltzmann", "context_entropy", "patterns", "pattern_boltzmann", "bpc"]
+    tables = pd.DataFrame({name: measured[name] for name in [*columns, "shuffled_bpc", "held_out_bpc"]})
+    levels = ["Byte frequencies", *(f"Add offset {offset}" for offset in measured["added_offset"][1:])]
+    count = int(measured["positions"][0])
+    uniform = dict.fromkeys(["bpc", "shuffled_bpc", "held_out_bpc"], np.log2(BYTES))
+    uniform |= {"positions": count, "contexts": 1, "context_boltzmann": np.log2(count), "context_entropy": 0.0}
+    full = dict(zip(columns, [count, count, 0.0, np.log2(count), count, 0.0, 0.0], strict=True), shuffled_bpc=0.0)
+    rows = zip(["Uniform", *levels, "Full"], [uniform, *tables.to_dict("records"), full], strict=True)
+    return [{"level": level, **row} for level, row in rows]
+
+
 def measure(text: Text, rng: np.random.Generator) -> dict[str, Any]:
-    """Columns with one entry for each number of offsets, from none to eight. Each control picks its own offsets."""
+    """The inventory, the synergies, and columns for none to eight offsets. Each control picks its own offsets."""
     shuffled = rng.permutation(text)
     offsets, shuffled_offsets, clean_offsets = map(greedy_offsets, (text, shuffled, first_half(text)))
     rows = [
@@ -106,4 +139,9 @@ def measure(text: Text, rng: np.random.Generator) -> dict[str, Any]:
         }
         for count in range(_CHOSEN_OFFSETS + 1)
     ]
-    return pd.DataFrame(rows).to_dict("list")
+    controls = {"": text, "shuffled_": shuffled}
+    return {
+        **pd.DataFrame(rows).to_dict("list"),
+        **{f"{prefix}inventory": inventory(each) for prefix, each in controls.items()},
+        **{f"{prefix}synergy": synergies(each) for prefix, each in controls.items()},
+    }

@@ -19,7 +19,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 
 UNITS = 128
 BLOCK_ROWS = 32
-_HIGHEST_LOSS = -np.log2(1e-30)
+HIGHEST_LOSS = -np.log2(1e-30)
 
 
 def shapes(units: int = UNITS) -> dict[str, tuple[int, ...]]:
@@ -96,7 +96,7 @@ class Network:
             raise InputError(f"Expected {len(targets)} states of {self.units} units, but got shape {states.shape}.")
         nats = np.empty(len(targets))
         readout_losses(states, targets, self.wy.T, self.by, aligned_zeros((BLOCK_ROWS, BYTES), np.float32), nats)
-        return np.minimum(nats / np.log(2), _HIGHEST_LOSS)
+        return np.minimum(nats / np.log(2), HIGHEST_LOSS)
 
     def log_chances(self, states: Floats) -> Floats:
         """Natural-log probabilities of the next byte, in the precision of `states`."""

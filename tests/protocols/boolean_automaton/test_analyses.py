@@ -7,7 +7,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from protocols.boolean_automaton import justify, read_text
-from protocols.boolean_automaton.analyses import ablation, construction, factors, hebbian, offsets, patterns, saturation
+from protocols.boolean_automaton.analyses import (
+    ablation,
+    construction,
+    doubled_events,
+    factors,
+    hebbian,
+    offsets,
+    patterns,
+    routing,
+    saturation,
+)
 from protocols.boolean_automaton.model.text import as_text, held_out
 from tests.protocols.boolean_automaton import reference
 
@@ -154,3 +164,41 @@ def test_only_the_held_out_score_tells_memorised_noise_from_structure(rng):
 @pytest.mark.parametrize("length", [10, 11])
 def test_held_out_predictions_start_in_the_second_half(length):
     assert held_out(np.arange(length - 1.0)) == np.mean(range(length // 2, length - 1))
+
+
+def test_the_doubled_event_form_has_no_negative_strength_and_follows_the_network(network, trace, text):
+    events, chances = doubled_events.EventModel.of(network), np.full(256, 0.5)
+    assert min(strengths.min() for strengths in vars(events).values()) >= 0
+    for symbol in text[:20]:
+        chances = events.step(chances, symbol)
+    assert_allclose(chances[:128] - chances[128:], trace.states[19], atol=1e-5)
+    assert list(doubled_events.measure(network, text).values()) == pytest.approx([trace.bpc()] * 2, abs=1e-5)
+
+
+def test_routing_finds_a_planted_hub_and_the_bytes_that_it_favours(network, text):
+    wh, wy = 0 * network.wh, network.wy.copy()
+    wh[:, 8], wy[[ord("w"), ord("<"), 255], 8] = 0.5, [5, -5, 9]
+    planted = network.replace(wh=wh, wy=wy).run(text)
+    found = routing.measure(planted, network.run(text), np.eye(128)[8])
+    assert found["unit_source_share"] == pytest.approx(np.eye(128)[8] * 198 / 199)
+    assert set(found["backbone_entries"][:, 1]) == {8} and found["scrambled_hub_share"] < 0.5
+    assert (found["top_unit_promotes"][0, 0], found["top_unit_demotes"][0, 0]) == (ord("w"), ord("<"))
+
+
+def test_synergy_is_one_bit_for_parity_and_minus_one_for_copies():
+    bits = [1, *[0] * 9]
+    for _ in range(1023 + 20):
+        bits.append(bits[-7] ^ bits[-10])
+    parity = dict(zip(patterns.OFFSET_PAIRS, patterns.synergies(as_text(bytes(bits))), strict=True))
+    assert (parity[7, 10], parity[1, 2]) == pytest.approx((1, 0), abs=0.01)
+    assert patterns.synergies(as_text(b"ab" * 100)) == pytest.approx([-1] * 435)
+
+
+def test_the_inventory_and_hierarchy_count_what_the_text_holds(text, rng):
+    content, found = text.tobytes(), patterns.measure(text, rng)
+    assert found["inventory"] == [len({content[t - k : t + 1] for t in range(k, 200)}) for k in range(1, 13)]
+    levels = patterns.hierarchy(found)
+    assert [(level["contexts"], level["bpc"]) for level in (levels[0], levels[-1])] == [(1, 8), (200, 0)]
+    assert levels[2]["contexts"] == len(set(content[: -found["added_offset"][1]]))
+    for level in levels:
+        assert level["context_entropy"] + level["context_boltzmann"] == pytest.approx(np.log2(level["positions"]))

@@ -74,6 +74,7 @@ def test_the_published_justification(published, enwik):
 
 def test_the_figures_of_the_text(enwik):
     found = patterns.measure(enwik, np.random.default_rng(0))
+    assert (found["inventory"][:2], found["inventory"][-1], sum(found["inventory"])) == ([231, 341], 669, 6180)
     assert found["added_offset"][1:] == [1, 8, 20, 3, 27, 2, 12, 7]
     assert [(found["patterns"][count], round(found["bpc"][count], 3)) for count in (0, 1, 4, 8)] == [
         (52, 4.739),
