@@ -9,10 +9,12 @@ import numpy as np
 
 from circuits.exceptions import InputError
 from protocols.operator_library import nuisance, scoring
+from protocols.operator_library.model.clustering import train_clustered
 from protocols.operator_library.model.episodes import Episodes, Floats, Indices
 from protocols.operator_library.model.fitting import fit_library
 from protocols.operator_library.model.library import Decomposition, Library
 from protocols.operator_library.model.limits import MAX_VALUES, count_compounds
+from protocols.operator_library.model.splines import SplineLibrary, train_splines
 from protocols.operator_library.model.streams import Streams
 from protocols.operator_library.model.training import UPDATES, Objective, assign, initial_library, train
 from protocols.operator_library.model.world import (
@@ -26,11 +28,15 @@ from protocols.operator_library.model.world import (
 )
 
 MAIN = "learned"
+_EXAMPLES = 12
 
 
 @dataclass(frozen=True)
 class Arm:
-    """`heads` is 0 on clean states. Otherwise episodes share that many rotations, unless `fresh_rotations`."""
+    """`heads` is 0 on clean states. Otherwise episodes share that many rotations, unless `fresh_rotations`.
+
+    With `lone_slots`, single slots also compete with the compounds.
+    """
 
     name: str
     label: str
@@ -43,6 +49,10 @@ class Arm:
     balanced: bool = True
     heads: int = 0
     fresh_rotations: bool = False
+    clustered: bool = False
+    splines: bool = False
+    bent: bool = False
+    lone_slots: bool = False
 
     def __post_init__(self) -> None:
         errors = self.compounds**2 * TEST_PER_CELL * len(self.entities)
@@ -64,12 +74,12 @@ class Arm:
     @property
     def cost(self) -> int:
         applications = 3 * self.compounds**2 * TEST_PER_CELL * self.depth + 8 * self.updates * self.primitives**2
-        return applications * sum(self.entities) * round(self.dimensions**1.5) * (1 + self.heads)
+        return applications * sum(self.entities) * round(self.dimensions**1.5) * (1 + self.heads + 9 * self.splines)
 
 
 def draw_data(arm: Arm, streams: Streams) -> tuple[World, list[Episodes], list[Indices]]:
     """The world, then the observations and the labels of its training and test sets."""
-    world = World.draw(streams("world"), primitives=arm.primitives, dimensions=arm.dimensions)
+    world = replace(World.draw(streams("world"), primitives=arm.primitives, dimensions=arm.dimensions), bent=arm.bent)
     observations, labels = [], []
     for part, depth, per_cell in (("training", 1, TRAIN_PER_CELL), ("test", arm.depth, TEST_PER_CELL)):
         episodes, rules = world.sample(depth, per_cell, streams(f"{part} episodes"), arm.entities)
@@ -94,17 +104,27 @@ def _load_kernels() -> None:
     fit_library(states, primitives=1, updates=1).decompose(states, depth=1)
 
 
+def _learn(arm: Arm, start: Library, episodes: Episodes, rng: np.random.Generator) -> Library | SplineLibrary:
+    if arm.splines:
+        return train_splines(start, episodes, rng, arm.updates)
+    if arm.clustered:
+        return train_clustered(start, episodes, rng, arm.updates)
+    return train(start, episodes, rng, arm.updates, arm.balanced)
+
+
 def run_arm(arm: Arm, streams: Streams) -> dict[str, Any]:
     """Scalars, which make a row of runs.csv. The main arm adds arrays for the figures."""
     world, (training, test), (training_labels, labels) = draw_data(arm, streams)
     start = initial_library(streams, arm.primitives, arm.dimensions, arm.gain, COUPLING, arm.heads, test.dimensions)
     _load_kernels()
     clock = time.thread_time()
-    learned = train(start, training, streams("batches"), arm.updates, arm.balanced)
+    learned = _learn(arm, start, training, streams("batches"))
     row: dict[str, Any] = {"training_seconds": time.thread_time() - clock}
 
-    for kind, library in (("learned", learned), ("random", replace(learned, matrices=start.matrices))):
-        heads, slots = assign(Objective(library, training).losses(np.arange(len(training))), balanced=False)
+    # The control keeps the trained encoders. Splines start as straight lines, so theirs is the plain start too.
+    control = replace(start, encoders=getattr(learned, "encoders", None))
+    for kind, library in (("learned", learned), ("random", control)):
+        slots = library.decompose(training, depth=1).best
         names, row[f"{kind}_purity"] = scoring.match(slots, training_labels, arm.primitives)
         clock = time.thread_time()
         found = library.decompose(test, depth=arm.depth, free_replay=True)
@@ -114,13 +134,35 @@ def run_arm(arm: Arm, streams: Streams) -> dict[str, Any]:
         if arm.name == MAIN:
             row[f"{kind}_null"] = scoring.permutation_null(found.best, labels, arm.compounds, streams(f"{kind} null"))
         if kind == "learned":
-            row |= {"replay_seconds": seconds, "largest_head_share": np.bincount(heads).max() / len(heads)}
+            row["replay_seconds"] = seconds
+            if arm.lone_slots:
+                lone = library.decompose(test, depth=1, free_replay=True)
+                row["lone_wins"] = np.mean(lone.errors.min(axis=1) < found.errors.min(axis=1))
+                row |= _fit_one_compound(arm, streams, world, library, _first_rule(test, labels))
             if arm.name == MAIN:
                 row |= _main_details(learned.matrices[np.argsort(names)], world, test, labels, found)
-    if not arm.heads:
+    if isinstance(learned, Library):
+        heads, _ = assign(Objective(learned, training).losses(np.arange(len(training))), balanced=False)
+        row["largest_head_share"] = np.bincount(heads).max() / len(heads)
+    if not (arm.heads or arm.bent):
         oracle = Library(world.matrices).decompose(test, depth=arm.depth, free_replay=True)
         row["true_matrices"] = np.mean(oracle.best == labels)
     return row | {"advantage": row["learned"] - row["random"]}
+
+
+def _first_rule(episodes: Episodes, labels: Indices) -> Episodes:
+    return Episodes.of([episode for episode, label in zip(episodes, labels, strict=True) if label == 0])
+
+
+def _fit_one_compound(
+    arm: Arm, streams: Streams, world: World, library: Library | SplineLibrary, test: Episodes
+) -> dict[str, Any]:
+    """The best chance to absorb a compound: a fresh slot trains on it alone, and meets the pairs one step at a time."""
+    training = _first_rule(*world.sample(arm.depth, TRAIN_PER_CELL, streams("compound episodes"), arm.entities))
+    start = initial_library(streams, 1, arm.dimensions, arm.gain, COUPLING, 0, arm.dimensions)
+    fitted = _learn(arm, start, training, streams("compound batches")).decompose(test, depth=1).errors[:, 0]
+    pairs = library.decompose(test, depth=arm.depth).errors.min(axis=1)
+    return {"fitted_wins": np.mean(fitted < pairs), "fitted_error": fitted.mean(), "pair_error": pairs.mean()}
 
 
 def _main_details(
@@ -130,12 +172,14 @@ def _main_details(
     own, true = (array[:, 0].reshape(len(array), -1) for array in (matrices, world.matrices))
     cosines = np.sum(own * true, axis=1) / np.linalg.norm(own, axis=1) / np.linalg.norm(true, axis=1)
     one_step = Library(matrices).decompose(test, depth=found.compounds.shape[1])
+    stack = test.stacks[0]
+    shown = np.unique(labels[stack.places], return_index=True)[1][:_EXAMPLES]
     return {
         "one_step": np.mean(one_step.best == labels),
         "cosine": cosines.mean(),
         "matrices": matrices,
         "confusion": scoring.confusion(labels, found.best, len(found.compounds)),
-        "example": test[0],
-        "example_rule": found.compounds[labels[0]],
-        "example_errors": found.errors[0],
+        "examples": stack.states[shown],
+        "example_labels": labels[stack.places[shown]],
+        "example_errors": found.errors[stack.places[shown]],
     }

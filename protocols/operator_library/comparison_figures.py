@@ -2,20 +2,23 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from analysis import PALETTE, shared_legend
+from analysis import PALETTE, chance_line, shared_legend
 from protocols.operator_library import published
-from protocols.operator_library.arms import Arm
+from protocols.operator_library.arms import MAIN, Arm
 from protocols.operator_library.gates import ACCURACY_FLOOR
 from protocols.operator_library.outcomes import Outcomes
 from protocols.operator_library.plan import SCALE_AXES
 from protocols.operator_library.scoring import order_blind_ceiling
+from protocols.operator_library.window import METHODS, RULES
 
 _GREY = PALETTE[-1]
+_POINTS: dict[str, Any] = {"alpha": 0.7, "mew": 0, "clip_on": False}
 _LIBRARIES = {"learned": ("Learned", PALETTE[0]), "random": ("Random", PALETTE[1])}
 
 
@@ -33,7 +36,7 @@ def _seed_points(
     for index, (measure, (label, colour)) in enumerate(series.items()):
         centres = np.arange(len(groups)) + width * (index + 0.5) - 0.4
         values = np.array([outcomes.values(name, measure) for name in groups])
-        axes.plot((centres[:, None] + spread).ravel(), values.ravel(), "o", color=colour, alpha=0.7, mew=0, label=label)
+        axes.plot((centres[:, None] + spread).ravel(), values.ravel(), "o", color=colour, label=label, **_POINTS)
         axes.hlines(values.mean(axis=1), centres - 0.4 * width, centres + 0.4 * width, colour, linewidth=1)
         for centre, name in zip(centres, groups, strict=True):
             if reported and measure in reported.get(name, {}):
@@ -43,25 +46,37 @@ def _seed_points(
     axes.set_xticks(range(len(groups)), [textwrap.fill(label, 14) for label in groups.values()])
 
 
-def accuracy(outcomes: Outcomes, groups: Mapping[str, str], sheet: Figure) -> None:
-    axes = sheet.subplots()
+def _accuracy(outcomes: Outcomes, groups: Mapping[str, str], main: Arm, axes: Axes) -> None:
     reported = {name: {"learned": value} for name, value in published.EXACT_ACCURACY.items()}
-    reported[outcomes.main.name]["random"] = published.MAIN_ARM["random"]
+    reported[MAIN]["random"] = published.MAIN_ARM["random"]
     _seed_points(axes, outcomes, groups, _LIBRARIES, reported)
-    axes.axhline(order_blind_ceiling(outcomes.main.depth), color=_GREY, linestyle="-.", lw=0.8, label="Order-blind")
-    axes.axhline(ACCURACY_FLOOR, color=_GREY, linestyle="--", lw=0.8, label="GATE-R floor")
-    axes.axhline(1 / outcomes.main.compounds, color=_GREY, linestyle=":", lw=0.8, label="Chance")
-    axes.set(ylabel="Exact accuracy", ylim=(0, 1.03))
+    axes.axhline(order_blind_ceiling(main.depth), color=_GREY, linestyle="-.", lw=0.8, label="Guessing the order")
+    axes.axhline(ACCURACY_FLOOR, color=_GREY, linestyle="--", lw=0.8, label="Pass mark")
+    chance_line(axes, 1 / main.compounds)
+    axes.set(ylabel="Exact accuracy", ylim=(0, 1))
+
+
+def accuracy(outcomes: Outcomes, groups: Mapping[str, str], sheet: Figure) -> None:
+    _accuracy(outcomes, groups, outcomes.main, sheet.subplots())
     shared_legend(sheet)
+
+
+def splines(outcomes: Outcomes, sheet: Figure) -> None:
+    exact, errors = sheet.subplots(1, 2)
+    groups = {arm.name: arm.label for arm in outcomes.kan}
+    _accuracy(outcomes, groups, outcomes.kan[0], exact)
+    series = {"pair_error": ("Best pair", PALETTE[2]), "fitted_error": ("One slot fitted to the compound", PALETTE[3])}
+    _seed_points(errors, outcomes, groups, series)
+    errors.set(ylabel="One-step mean squared error", ylim=(0, None))
+    shared_legend(sheet, columns=4)
 
 
 def window(outcomes: Outcomes, sheet: Figure) -> None:
     axes = sheet.subplots()
-    groups = {name: f"Gain {gain:g}{', gated' * gated}" for name, (gain, gated) in outcomes.windows.items()}
-    series = {"escape": ("k-means", PALETTE[1]), "analytic": ("Discriminant", PALETTE[2]), "mlp": ("MLP", PALETTE[0])}
-    _seed_points(axes, outcomes, groups, series, published.WINDOW)
-    axes.axhline(1 / 16, color=_GREY, linestyle=":", lw=0.8, label="Chance")
-    axes.set(ylabel="Accuracy on 16 rules", ylim=(0, None))
+    series = {key: (label, PALETTE[colour]) for (key, label), colour in zip(METHODS.items(), (1, 2, 0), strict=True)}
+    _seed_points(axes, outcomes, outcomes.windows, series, published.WINDOW)
+    chance_line(axes, 1 / RULES)
+    axes.set(xlabel="World", ylabel=f"Accuracy on {RULES} rules", ylim=(0, 1))
     shared_legend(sheet)
 
 
@@ -88,8 +103,10 @@ def scale(outcomes: Outcomes, sheet: Figure) -> None:
     for axis, top, bottom in zip(SCALE_AXES, *panels, strict=True):
         groups = _along(axis, outcomes.scale)
         _seed_points(top, outcomes, groups, {"true_matrices": ("True matrices", PALETTE[2]), **_LIBRARIES})
+        chances = [1 / arm.compounds for name in groups for arm in outcomes.scale if arm.name == name]
+        top.stairs(chances, np.arange(len(groups) + 1) - 0.5, baseline=None, color=_GREY, ls=":", label="Chance")
         _seed_points(bottom, outcomes, groups, times)
         bottom.set(xlabel=axis.title(), yscale="log")
-    panels[0, 0].set(ylabel="Exact accuracy", ylim=(-0.03, 1.03))
+    panels[0, 0].set(ylabel="Exact accuracy", ylim=(0, 1))
     panels[1, 0].set_ylabel("Processor seconds")
     shared_legend(sheet)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis import PALETTE
 from protocols.operator_library.model.episodes import Floats, Indices
-from protocols.operator_library.model.world import World
+from protocols.operator_library.model.world import World, replay
 
 _MOST_LABELS = 24
 
@@ -23,10 +23,7 @@ def trajectory(observed: Floats, true: Indices, chosen: Indices, matrices: Float
     names = compound_names(np.array([true, chosen, chosen[::-1]]))
     shown = {f"Observed: {names[0]}": observed}
     for title, rule in ((f"Best replay: {names[1]}", chosen), (f"Reversed: {names[2]}", chosen[::-1])):
-        frames = [observed[0]]
-        for _ in observed[1:]:
-            frames.append(model.apply(rule.tolist(), frames[-1]))
-        shown[title] = np.array(frames)
+        shown[title] = replay(model.apply, rule.tolist(), observed)
         error_axes.plot(np.mean((shown[title] - observed) ** 2, axis=(1, 2)), "o-", label=title.split(":")[0])
     limit = np.abs(observed).max()
     for axes, (title, states) in zip(panels, shown.items(), strict=True):

@@ -11,15 +11,21 @@ from protocols.operator_library.arms import MAIN, Arm
 from protocols.operator_library.model.episodes import Floats
 from protocols.runner import Arrays
 
+_SHARES = ("learned", "random", "true_matrices", "one_step", "lone_wins", "fitted_wins", "escape", "analytic", "mlp")
+
 
 @dataclass(frozen=True)
 class Outcomes:
-    """`runs[name]` has one entry a seed. The names are those of the arms, the window's conditions and the streams."""
+    """`runs[name]` has one entry a seed. The names are those of the arms, the window's worlds and the streams.
+
+    `windows` gives each world its label, and `overlaps` each stream its overlap.
+    """
 
     runs: Mapping[str, Sequence[Arrays]]
     arms: Sequence[Arm]
+    kan: Sequence[Arm]
     scale: Sequence[Arm]
-    windows: Mapping[str, tuple[float, bool]]
+    windows: Mapping[str, str]
     overlaps: Mapping[str, float]
     order_blind: float
 
@@ -38,7 +44,8 @@ class Outcomes:
         return float(self.values(name, measure).mean())
 
     def interval(self, name: str, measure: str) -> Interval:
-        return student_t(self.values(name, measure))
+        interval = student_t(self.values(name, measure))
+        return interval.clipped(0, 1) if measure.startswith(_SHARES) else interval
 
     def intervals(self, name: str) -> dict[str, Interval]:
         return {measure: self.interval(name, measure) for measure in _scalars(self.runs[name][0])}

@@ -81,15 +81,17 @@ def run(settings: Settings, runner: Runner) -> Findings:
         draw = partial(figures.replay_errors, found.compounds, found.errors[0], None)
         first = Figure("replay_errors", "The replay errors of the first episode, lowest first.", draw)
         sections.append(Section("Decomposition", [_usage("The commonest compounds (decomposition.csv)", found), first]))
+    errors = " and ".join(
+        f"{of['error']:.3g} in the {name} of {of['episodes']} episodes" for name, of in results.items()
+    )
+    chance = next(iter(results.values()))["chance_error"]
     return Findings(
         title="An operator library on your trajectories",
         tier="kernel",
         runs=pd.concat(runs),
         results=results,
-        headlines=[
-            f"{name.title()} of {summary['episodes']} episodes: mean squared error {summary['error']:.3g}, where "
-            f"unrelated states would give {summary['chance_error']:.3g}."
-            for name, summary in results.items()
-        ],
+        question="How well do a few learned operators describe these trajectories?",
+        answer=f"The mean squared error is {errors}. Unrelated states would give {chance:.3g}. "
+        "An error near that means that the operators do not describe the data.",
         sections=sections,
     )

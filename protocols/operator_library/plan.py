@@ -25,7 +25,22 @@ def comparison_arms(settings: Settings) -> list[Arm]:
         ):
             label = f"{arm.label}, {LONG_TRAINING}× updates"
             arms += [arm, replace(arm, name=f"{arm.name}_long", label=label, updates=LONG_TRAINING * arm.updates)]
+            if arm.heads > 1:
+                arms.append(replace(arms[-1], name="four_clustered", label="Four rotations, clustered", clustered=True))
     return arms
+
+
+def kan_arms(settings: Settings) -> list[Arm]:
+    """Plain and spline operators, on the standard world and on one that only splines can express."""
+    if "kan" not in settings.sections:
+        return []
+    plain = Arm("plain", "Plain, usual world", updates=settings.updates, lone_slots=True)
+    return [
+        plain,
+        replace(plain, name="kan", label="Splines, usual world", splines=True),
+        replace(plain, name="plain_bent", label="Plain, bent world", bent=True),
+        replace(plain, name="kan_bent", label="Splines, bent world", splines=True, bent=True),
+    ]
 
 
 def scale_arms(settings: Settings) -> list[Arm]:

@@ -19,6 +19,7 @@ MAIN_ARM = {
     "order_blind": 0.5006,
 }
 WINDOW = {
+    "linear_window": {"escape": 0.70, "mlp": 0.77, "window": 0.07},
     "gain_1_window": {"escape": 0.478, "analytic": 0.522, "mlp": 0.610, "window": 0.133},
     "gain_3_window": {"escape": 0.428, "analytic": 0.494, "mlp": 0.558, "window": 0.130},
     "gain_3_gated_window": {"escape": 0.414, "analytic": 0.488, "mlp": 0.568, "window": 0.155},

@@ -10,7 +10,7 @@ from circuits.exceptions import InputError
 from protocols.operator_library.model import limits
 from protocols.settings import StudySettings, option
 
-Section = Literal["gain", "nuisance", "window", "forgetting", "scale"]
+Section = Literal["gain", "nuisance", "kan", "window", "forgetting", "scale"]
 
 _SCALES = ("scale_primitives", "scale_entities", "scale_dimensions", "scale_depths")
 _SIMULATION = ("entities", "dimensions", "sections", "overlaps", *_SCALES)
@@ -46,7 +46,7 @@ class Settings(StudySettings):
     """The entity counts of the episodes."""
     dimensions: int = 16
     """Numbers in an entity's state."""
-    sections: tuple[Section, ...] = ("gain", "nuisance", "window", "forgetting", "scale")
+    sections: tuple[Section, ...] = ("gain", "nuisance", "kan", "window", "forgetting", "scale")
     """What to run beside the main comparison. Give the option no values to run that alone."""
     overlaps: tuple[float, ...] = (0.0, 0.5, 0.6, 0.7, 0.9)
     """Correlations between a rule of the forgetting stream and its forerunner in the stage before."""

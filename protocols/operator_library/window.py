@@ -1,23 +1,48 @@
 """The learning window: how far a trained classifier of rules gets beyond one that needs no training."""
 
 import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
+from scipy.stats import special_ortho_group
 
 from numba_kernels.operator_library.classifier import train_classifier
 from protocols.operator_library import nuisance, scoring
-from protocols.operator_library.model.episodes import Floats, Indices
+from protocols.operator_library.model.episodes import Floats, Indices, unit
 from protocols.operator_library.model.streams import Streams
 from protocols.operator_library.model.world import TEST_PER_CELL, World, gaussian
 
-CONDITIONS = ((1.0, False), (3.0, False), (3.0, True), (6.0, True))
-"""The world's gain, and whether it has the multiplicative gate."""
+RULES = 16
+METHODS = {"escape": "k-means", "analytic": "Discriminant", "mlp": "Perceptron"}
 TRAIN_PER_CELL = 50
 LAGS = 8
 RESTARTS, ITERATIONS = 10, 50
 RIDGE = 0.001
 HIDDEN, UPDATES, RATE, BATCH = 64, 2000, 0.003, 128
+
+
+class LinearWorld(World):
+    """Independent rotations, which are never composed."""
+
+    def apply(self, rule: Sequence[int], states: Floats) -> Floats:
+        return unit(states @ self.matrices[rule[0], 0])
+
+
+def _draw_linear(rng: np.random.Generator) -> World:
+    return LinearWorld(special_ortho_group.rvs(16, RULES, rng)[:, None].astype(np.float32))
+
+
+LINEAR, COMPOSED = "linear_window", "gain_3_window"
+WORLDS: dict[str, tuple[str, Callable[[np.random.Generator], World]]] = {
+    LINEAR: ("Linear", _draw_linear),
+    "gain_1_window": ("Gain 1", partial(World.draw, gain=1.0)),
+    COMPOSED: ("Gain 3", World.draw),
+    "gain_3_gated_window": ("Gain 3, gated", partial(World.draw, gated=True)),
+    "gain_6_gated_window": ("Gain 6, gated", partial(World.draw, gain=6.0, gated=True)),
+}
+"""Each world's label, and how it is drawn."""
 
 
 def features(states: Floats) -> Floats:
@@ -31,7 +56,7 @@ def features(states: Floats) -> Floats:
 
 def _examples(world: World, per_cell: int, streams: Streams, part: str) -> tuple[Floats, Indices]:
     rows, labels = [], []
-    for depth, first_label in ((1, 0), (2, len(world.matrices))):
+    for depth, first_label in [(1, 0)] if isinstance(world, LinearWorld) else [(1, 0), (2, len(world.matrices))]:
         episodes, rules = world.sample(depth, per_cell, streams(f"window {part} episodes {depth}"))
         for stack in nuisance.observe(episodes, streams(f"window {part} nuisance {depth}"), None).stacks:
             rows.append(features(stack.states))
@@ -65,8 +90,8 @@ def perceive(training: Floats, labels: Indices, test: Floats, rng: np.random.Gen
     return np.argmax(hidden @ second[:, :-1].T + second[:, -1], axis=1)
 
 
-def run_window(gain: float, gated: bool, streams: Streams) -> dict[str, float]:
-    world = World.draw(streams("world"), gain=gain, gated=gated)
+def run_window(name: str, streams: Streams) -> dict[str, float]:
+    world = WORLDS[name][1](streams("world"))
     training, labels = _examples(world, TRAIN_PER_CELL, streams, "training")
     test, test_labels = _examples(world, TEST_PER_CELL, streams, "test")
     training, test = ((rows - training.mean(axis=0)) / training.std(axis=0) for rows in (training, test))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -18,6 +19,17 @@ INITIAL_SD = 0.25
 RATE = 0.01
 UPDATES = 400
 EPISODES_PER_SLOT = 8
+
+
+class Trainable(Protocol):
+    """What `descend` needs of an objective. `Objective` describes each part."""
+
+    matrices: Floats
+    encoders: Floats
+
+    def losses(self, batch: Indices) -> Floats: ...
+
+    def differentiate(self, batch: Indices, heads: Indices, slots: Indices, *out: Floats) -> None: ...
 
 
 class Objective:
@@ -66,7 +78,7 @@ def draw_batches(rng: np.random.Generator, episodes: int, slots: int, updates: i
         yield from rng.permutation(episodes)[: size * min(per_pass, updates - first)].reshape(-1, size)
 
 
-def _polar_factor(matrices: Floats) -> Floats:
+def polar_factor(matrices: Floats) -> Floats:
     left, _, right = np.linalg.svd(matrices, full_matrices=False)
     return left @ right
 
@@ -74,17 +86,16 @@ def _polar_factor(matrices: Floats) -> Floats:
 def initial_library(
     streams: Streams, slots: int, dimensions: int, gain: float, coupling: float, heads: int, observed: int
 ) -> Library:
-    encoders = _polar_factor(gaussian(streams("encoders"), 1.0, heads, observed, dimensions)) if heads else None
+    encoders = polar_factor(gaussian(streams("encoders"), 1.0, heads, observed, dimensions)) if heads else None
     matrices = gaussian(streams("initialisation"), INITIAL_SD, slots, 2, dimensions, dimensions)
     return Library(matrices, gain, coupling, encoders)
 
 
-def train(start: Library, episodes: Episodes, rng: np.random.Generator, updates: int, balanced: bool = True) -> Library:
-    """Adam from `start`. If `balanced`, the first half of the updates gives every slot an equal share of each batch."""
-    objective = Objective(start, episodes)
+def descend(objective: Trainable, episodes: int, rng: np.random.Generator, updates: int, balanced: bool = True) -> None:
+    """Adam, in place. If `balanced`, the first half of the updates gives every slot an equal share of each batch."""
     encoders = objective.encoders
     encoder_adam, matrix_adam = Adam(encoders, RATE), Adam(objective.matrices, RATE)
-    for update, batch in enumerate(draw_batches(rng, len(episodes), len(start.matrices), updates)):
+    for update, batch in enumerate(draw_batches(rng, episodes, len(objective.matrices), updates)):
         heads, slots = assign(objective.losses(batch), balanced and update < updates // 2)
         objective.differentiate(batch, heads, slots, encoder_adam.gradient, matrix_adam.gradient)
         matrix_adam.step()
@@ -93,5 +104,10 @@ def train(start: Library, episodes: Episodes, rng: np.random.Generator, updates:
             inner = encoder_adam.gradient @ encoders.mT
             encoder_adam.gradient -= (inner + inner.mT) @ encoders / 2
             encoder_adam.step()
-            encoders[...] = _polar_factor(encoders)
+            encoders[...] = polar_factor(encoders)
+
+
+def train(start: Library, episodes: Episodes, rng: np.random.Generator, updates: int, balanced: bool = True) -> Library:
+    objective = Objective(start, episodes)
+    descend(objective, len(episodes), rng, updates, balanced)
     return objective.library()

@@ -37,13 +37,25 @@ def roll_out(rule: Callable[[Floats], Floats], rng: np.random.Generator, *shape:
     return np.stack(frames, axis=-3)
 
 
+def replay(apply: Callable[[Sequence[int], Floats], Floats], rule: Sequence[int], observed: Floats) -> Floats:
+    """What `rule` makes of the first frame, without noise, in the shape (..., frames, entities, dimensions) given."""
+    frames = [observed[..., 0, :, :]]
+    for _ in range(observed.shape[-3] - 1):
+        frames.append(apply(rule, frames[-1]))
+    return np.stack(frames, axis=-3)
+
+
 @dataclass(frozen=True)
 class World:
-    """`matrices[p]` holds primitive p's W and V; `gates[p]` its U, in a world with the multiplicative gate."""
+    """`matrices[p]` holds primitive p's W and V; `gates[p]` its U, in a world with the multiplicative gate.
+
+    In a `bent` world W acts on a parabola of each coordinate. No plain operator can follow, since F(−s) = −F(s).
+    """
 
     matrices: Floats
     gain: float = GAIN
     gates: Floats | None = None
+    bent: bool = False
 
     @classmethod
     def draw(
@@ -63,7 +75,9 @@ class World:
         """The primitives of `rule`, one after another and without noise, on states (..., entities, dimensions)."""
         for primitive in rule:
             own, shared = self.gain * self.matrices[primitive]
-            activity = np.tanh(states @ own + COUPLING * states.mean(axis=-2, keepdims=True) @ shared)
+            root = states.shape[-1] ** 0.5
+            inputs = (states + root * states**2 - 1 / root) / 2**0.5 if self.bent else states
+            activity = np.tanh(inputs @ own + COUPLING * states.mean(axis=-2, keepdims=True) @ shared)
             if self.gates is not None:
                 activity *= 1 + np.tanh(self.gain * states @ self.gates[primitive])
             states = unit(activity)

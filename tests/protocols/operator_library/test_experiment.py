@@ -135,5 +135,5 @@ def test_matching_is_one_to_one():
 )
 def test_gate_r_needs_the_floor_and_the_bound(accuracies, outcome):
     runs = {arms.MAIN: [{"learned": value, "advantage": value - 0.1} for value in accuracies]}
-    verdicts = {verdict.id: verdict.outcome for verdict in judge(Outcomes(runs, [MAIN], [], {}, {}, 0.5))}
+    verdicts = {verdict.id: verdict.outcome for verdict in judge(Outcomes(runs, [MAIN], [], [], {}, {}, 0.5))}
     assert verdicts["GATE-R"] == outcome and verdicts["GATE-R-global"] == "not_evaluated"

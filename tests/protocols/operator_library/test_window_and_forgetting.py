@@ -24,6 +24,14 @@ def test_gate_multiplies_the_activity_before_it_is_normalised():
     )
 
 
+def test_the_linear_world_has_sixteen_rotations():
+    world = window.WORLDS[window.LINEAR][1](np.random.default_rng(0))
+    rotations = np.array([world.apply([rule], np.eye(16)) for rule in range(16)])
+    np.testing.assert_allclose(np.linalg.det(rotations), 1, atol=1e-5)
+    states, labels = window._examples(world, 2, Streams(0), "test")
+    assert np.bincount(labels).tolist() == [4] * 16 and states.shape == (64, 17)
+
+
 def test_each_classifier_separates_distinct_blobs():
     rng, labels = np.random.default_rng(0), np.arange(90) % 3
     training, test = (np.eye(4)[labels] + 1 + rng.normal(0, 0.05, (2, 90, 4))).astype(np.float32)
