@@ -22,13 +22,14 @@ from circuits.io.schema import FREE_FORM, FUNCTIONS, KINDS, Kind
 Function = Callable[..., Any]
 
 _NAMES = {kind.of: name for name, kind in KINDS.items()}
+_PLAIN = {type(None), bool, int, float, str}  # Most values are, so they are looked for first.
 
 
 def to_arrays(value: Any) -> Arrays:
     encoder = _Encoder()
     encoder.encode(value, "object")
     arrays = {name: np.concatenate(parts, dtype=parts[0].dtype) for name, parts in encoder.pools.items()}
-    return {**arrays, "objects": np.frombuffer(json.dumps(encoder.records).encode(), np.uint8)}
+    return {**arrays, "objects": np.frombuffer(json.dumps(encoder.records, check_circular=False).encode(), np.uint8)}
 
 
 @cache
@@ -49,13 +50,16 @@ class _Encoder:
         self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
 
     def encode(self, value: Any, field: str) -> Any:
+        if type(value) in _PLAIN:
+            return value
+        if id(value) in self._seen:
+            return self._seen[id(value)][1]
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
             value = value.item()
-        if value is None or isinstance(value, str | int | float):
+        if isinstance(value, str | int | float):
             return value
         if type(value) in _NAMES or (isinstance(value, np.ndarray) and value.dtype.kind in "biuf"):
-            if id(value) not in self._seen:
-                self._seen[id(value)] = value, self._record(value) if type(value) in _NAMES else self._array(value)
+            self._seen[id(value)] = value, self._record(value) if type(value) in _NAMES else self._array(value)
             return self._seen[id(value)][1]
         if isinstance(value, Mapping):
             return {"pairs": [[self.encode(key, field), self.encode(item, field)] for key, item in value.items()]}
@@ -95,11 +99,13 @@ def from_arrays(arrays: Arrays, version: int, own: Mapping[str, Function | None]
     objects: list[Any] = []
 
     def decode(value: Any, field: str) -> Any:
+        if type(value) in _PLAIN:
+            return value
         match value:
-            case list():
-                return tuple(decode(item, field) for item in value)
             case {"object": position}:
                 return objects[position]
+            case list():
+                return tuple([decode(item, field) for item in value])
             case {"pool": pool, "start": start, "shape": shape}:
                 array = arrays[pool][start : start + math.prod(shape)].reshape(shape)
                 return array.astype(value["type"]) if "type" in value else array
@@ -107,7 +113,7 @@ def from_arrays(arrays: Arrays, version: int, own: Mapping[str, Function | None]
                 return dict(decode(pairs, field))
             case {"function": name, "own": is_own}:
                 return own_function(field, name) if is_own else FUNCTIONS[name]
-        return value
+        raise ValueError(f"its {field} has an unknown form")
 
     @cache  # Runs that shared a function share it again.
     def own_function(field: str, name: str) -> Function:
@@ -124,7 +130,8 @@ def from_arrays(arrays: Arrays, version: int, own: Mapping[str, Function | None]
 
 def _build(kind: Kind, values: dict[str, Any]) -> Any:
     values = {**kind.absent, **values}
-    return (kind.build or kind.of)(**{kind.renamed.get(name, name): value for name, value in values.items()})
+    renamed = {attribute: values.pop(name) for name, attribute in kind.renamed.items() if name in values}
+    return (kind.build or kind.of)(**values, **renamed)
 
 
 def _absent(field: str, name: str) -> Function:

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import stat
 
@@ -80,3 +81,16 @@ def test_nothing_is_pickled(tmp_path):
 @pytest.mark.parametrize("kind", schema.KINDS)
 def test_the_schema_lists_every_field(kind):
     assert not records.unlisted_attributes(kind)
+
+
+def test_a_class_and_its_fields_can_be_renamed_without_touching_files(monkeypatch):
+    @dataclasses.dataclass(frozen=True)
+    class Pair:
+        high: int
+        low: int
+        added: float
+
+    arrays = records.to_arrays(GRID.outputs[0])
+    kind = schema.Kind(Pair, "plus minus added", renamed={"plus": "high", "minus": "low"}, absent={"added": 0.5})
+    monkeypatch.setitem(schema.KINDS, "difference", kind)
+    assert records.from_arrays(arrays, schema.FORMAT, {}) == Pair(8, 10, 0.5)
