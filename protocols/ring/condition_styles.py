@@ -1,5 +1,6 @@
 """Each condition has one name for readers, and one look, in every study."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from analysis import PALETTE
@@ -30,3 +31,16 @@ def condition_style(condition: str) -> dict[str, Any]:
 
 def condition_label(condition: str) -> str:
     return str(condition_style(condition)["label"])
+
+
+def condition_phrase(condition: str) -> str:
+    """Its label in the middle of a sentence."""
+    label = condition_label(condition)
+    return label if label[1].isupper() else label[0].lower() + label[1:]
+
+
+def listed_by_condition(values: Mapping[str, str]) -> str:
+    """Such as "9% uncorrected, 1% with SDIL and 0% on ideal parts"."""
+    links = {"raw": "", "constant_calibration": "", "clean": "on "}
+    *first, last = (f"{value} {links.get(name, 'with ')}{condition_phrase(name)}" for name, value in values.items())
+    return f"{', '.join(first)} and {last}" if first else last

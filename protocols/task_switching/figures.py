@@ -20,7 +20,6 @@ _QUANTITIES = {"combined_error": ("Combined error (V²)", 1e-8), "span": ("Cycle
 def _draw_curve(axes: Axes, periods: Floats, means: Sequence[Interval], condition: str, lowest: float) -> None:
     mean, low, high = np.maximum([dataclasses.astuple(each) for each in means], lowest).T
     colour = condition_style(condition)["color"]
-    # clean is drawn wide, because a good correction lies on top of it.
     axes.plot(periods, mean, marker=".", **condition_style(condition))
     axes.plot(periods[mean == lowest], mean[mean == lowest], "v", color=colour, markersize=6)
     axes.fill_between(periods, low, high, color=colour, alpha=0.15, linewidth=0)
@@ -35,7 +34,7 @@ def draw_periods(results: Mapping[str, Mapping[str, Any]], measured: pd.DataFram
                 _draw_curve(axes, np.array(curves["periods"]), means, condition, lowest)
             if len(measured):
                 axes.plot(
-                    board.period, board[quantity], "ks", fillstyle="none", markersize=5, label="the board, measured"
+                    board.period, board[quantity], "ks", fillstyle="none", markersize=5, label="The board, measured"
                 )
             axes.set(xscale="log", yscale="log", ylabel=label)
         column[0].set_title(pair.capitalize())

@@ -14,7 +14,7 @@ from protocols.settings import StudySettings
 class Settings(PartOptions, StudySettings):
     """Teach the 4×4 board two tasks in turn, and measure combined error and cycle span against the period."""
 
-    QUICK: ClassVar[dict[str, Any]] = {"periods": (0.012, 0.048, 0.192), "seconds": 5.0, "draws": 4}
+    QUICK: ClassVar[dict[str, Any]] = {"periods": (0.012, 0.048, 0.192), "seconds": 5.0, "draws": 8}
 
     periods: tuple[float, ...] = (0.003, 0.012, 0.048, 0.192, 0.768, 3.072)
     """Seconds of learning in which each task has one turn."""

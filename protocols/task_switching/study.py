@@ -10,6 +10,7 @@ import circuits
 from analysis import Figure, Findings, Section, Table
 from circuits.board.recordings.cycles import Cycle, measure_cycle
 from circuits.exceptions import InputError
+from protocols.ring.condition_styles import condition_label, listed_by_condition
 from protocols.runner import Runner
 from protocols.task_switching import gates
 from protocols.task_switching.figures import draw_periods
@@ -37,37 +38,46 @@ def _measure_recordings(settings: Settings, notes: list[str]) -> pd.DataFrame:
     return measured.dropna().sort_values(["pair", "period"])
 
 
-def _floor_table(results: Mapping[str, Mapping[str, Any]]) -> Table:
+def _floor_tables(results: Mapping[str, Mapping[str, Any]]) -> list[Table]:
     def cell(each: Mapping[str, Any], key: str, condition: str, spec: str) -> str | None:
         return format(each[key][condition], spec) if condition in each.get(key, {}) else None
 
     rows = [
-        (
-            pair,
-            name,
-            f"{means[0]:.2g}",
-            cell(each, "floor_removed", name, ".1%"),
-            cell(each, "span_exponent", name, ".2f"),
-        )
+        {
+            "Tasks": pair.capitalize(),
+            "Condition": condition_label(name),
+            "Combined error (V²)": f"{means[0]:.2g}",
+            "Floor removed": cell(each, "floor_removed", name, ".1%"),
+            "Span exponent": cell(each, "span_exponent", name, ".2f"),
+        }
         for pair, each in results.items()
         for name, means in each.get("combined_error", {}).items()
     ]
-    columns = ["Tasks", "Condition", "Combined error (V²)", "Floor removed", "Span exponent"]
-    return Table("At the shortest periods", pd.DataFrame(rows, columns=columns), terminal=True)
+    return [Table("At the shortest periods: mean [95% interval]", pd.DataFrame(rows))] if rows else []
 
 
-def _headlines(results: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    lines = []
-    for pair, each in results.items():
-        if removed := each.get("floor_removed", {}).get("sdil"):
-            raw, sdil, clean = (each["combined_error"][name][0].estimate for name in ("raw", "sdil", "clean"))
-            lines.append(
-                f"{pair.capitalize()}: SDIL removes {removed:.1%} of the floor. At the shortest period the combined "
-                f"error is {raw:.2g} V² raw, {sdil:.2g} with SDIL and {clean:.2g} on ideal parts."
-            )
-        if each["failed_chips"]:
-            lines.append(f"{pair.capitalize()}: {each['failed_chips']} chips had a failed run, and are left out.")
-    return lines
+def _answer(results: Mapping[str, Mapping[str, Any]], parts: str) -> str:
+    def sentence(pair: str, each: Mapping[str, Any]) -> str:
+        if not each["chips"]:
+            return f"In {pair}, every chip had a failed run."
+        errors = each["combined_error"]
+        shown = [name for name in ("raw", "sdil", "clean") if name in errors] or list(errors)
+        listed = listed_by_condition({name: f"{errors[name][0].estimate:.2g} V²" for name in shown})
+        removed = each.get("floor_removed", {}).get("sdil")
+        ending = f", so SDIL removes {removed:.1%} of the floor." if removed else "."
+        return f"In {pair}, the error at the shortest period is {listed}{ending}"
+
+    caveat = f"These are training errors of a resistor model on {parts} parts, in which SDIL's subtraction is ideal."
+    return " ".join([*(sentence(*each) for each in results.items()), caveat])
+
+
+def _warnings(results: Mapping[str, Mapping[str, Any]], notes: list[str]) -> list[str]:
+    failed = sum(each["failed_chips"] for each in results.values())
+    warnings = {
+        f"{failed} chips had a failed run, and are left out of the means.": failed,
+        f"{len(notes)} files were left aside; the report names them.": len(notes),
+    }
+    return [text for text, count in warnings.items() if count]
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
@@ -75,13 +85,14 @@ def run(settings: Settings, runner: Runner) -> Findings:
     measured = _measure_recordings(settings, notes)
     runs = run_sweep(settings, runner)
     results = {pair.name: gates.summarise(runs[runs.pair == pair.name], settings.seed) for pair in PAIRS}
-    caption = f"Means over chips of {settings.parts} parts, with 95% intervals. Triangles stand for anything lower."
+    parts = settings.parts if isinstance(settings.parts, str) else "your"
+    caption = f"Means over chips of {parts} parts, with 95% intervals. Triangles stand for anything lower."
     method = (
         "Combined error is the mean squared shortfall over the samples of both tasks, at the moments of switching. "
         "Cycle span is the distance between the gates at one switch and at the next."
     )
     figure = Figure("periods", caption, partial(draw_periods, results, measured), (7, 5.2))
-    sections = [Section("Error and span against period", [method, figure, _floor_table(results)])]
+    sections = [Section("Error and span against period", [method, figure, *_floor_tables(results)])]
     if settings.recordings:
         caveat = "The lines above are a resistor model with drawn parts. They are not fitted to these recordings."
         sections.append(Section("The board", [caveat, Table("Measured cycles", measured), *notes]))
@@ -90,8 +101,10 @@ def run(settings: Settings, runner: Runner) -> Findings:
         tier="kernel",
         runs=runs,
         results=results | {"measured": measured.to_dict("records"), "left_aside": notes},
-        headlines=_headlines(results) + [f"{len(notes)} files were left aside; the report names them."] * bool(notes),
-        gates=gates.judge(results),
+        question="Does component error leave a floor when two tasks alternate, and does SDIL remove it?",
+        answer=_answer(results, parts),
+        headlines=_warnings(results, notes),
+        gates=gates.judge(results, settings.conditions),
         claims=gates.CLAIMS,
         sections=sections,
     )

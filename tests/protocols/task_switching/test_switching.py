@@ -1,15 +1,18 @@
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import circuits
+from analysis import ResultsFolder
 from circuits import InputError
 from circuits.board.recordings.cycles import measure_cycle
 from protocols.board_twin import simulated
 from protocols.command import run_study
-from protocols.task_switching import gates, pairs
+from protocols.runner import Runner
+from protocols.task_switching import gates, pairs, study
 from protocols.task_switching.settings import Settings
 from protocols.task_switching.sweep import settle
 
@@ -54,19 +57,35 @@ def test_gates_follow_the_curves(error_power, span_power, left, outcomes):
         for period in (1, 4, 16)
         for draw in range(4)
     ]
-    rows.append(("raw", 1, 4, "not_converged", np.nan, np.nan))
     runs = pd.DataFrame(rows, columns=["condition", "period", "draw", "status", "combined_error", "span"])
-    results = gates.summarise(runs, seed=0)
-    assert results["failed_chips"] == 1
-    assert [each.outcome for each in gates.judge({"pair": results})] == outcomes.split()
-    without_raw = gates.summarise(runs[runs.condition != "raw"], seed=0)
-    assert {each.outcome for each in gates.judge({"pair": without_raw})} == {"not_evaluated"}
+
+    def judged(runs):
+        return [each.outcome for each in gates.judge({"pair": gates.summarise(runs, seed=0)}, set(runs.condition))]
+
+    assert judged(runs) == outcomes.split()
+    assert judged(runs[runs.condition != "raw"]) == ["not_evaluated"] * 3
+    assert judged(runs[runs.draw < 3])[::2] == ["not_evaluated"] * 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcomes"),
+    [
+        ({"parts": "ideal", "seconds": 10}, {"S1": "fail", "S2": "fail", "S3": "not_evaluated"}),
+        ({"read_noise": 0.03, "draws": 8}, {"S3": "fail"}),
+        ({"gain_sd": 1e200}, {"S1": "fail", "S2": "fail", "S3": "fail"}),
+    ],
+)
+def test_the_study_can_fail_each_gate(tmp_path, changes, outcomes):
+    options = {"periods": (0.012, 0.024, 0.048), "conditions": ("clean", "raw", "sdil"), "seconds": 1, "draws": 4}
+    with ResultsFolder(tmp_path, {}) as folder, ThreadPoolExecutor(1) as executor:
+        findings = study.run(Settings(**options | changes), Runner(folder, executor))
+    assert {each.id: each.outcome for each in findings.gates if each.id in outcomes} == outcomes
 
 
 def test_the_study_overlays_recordings_that_alternate(tmp_path):
     experiment, board = alternating(np.arange(1, 1000, 40)), simulated.known_board(0)
     steady, switching = simulated.record(board, [experiment.varied(repeats=1), experiment], seed=0)
-    options = {"periods": (0.012, 0.048), "conditions": ("clean", "raw", "sdil"), "seconds": 3, "draws": 4}
+    options = {"periods": (0.012, 0.048), "conditions": ("clean", "raw", "sdil"), "seconds": 3, "draws": 16}
     settings = Settings(recordings=tmp_path / "lab", out=tmp_path / "out", threads=1, **options)
     circuits.save_recording(tmp_path / "lab" / "steady.npz", steady)
     with pytest.raises(InputError, match="alternates tasks"):
@@ -75,4 +94,4 @@ def test_the_study_overlays_recordings_that_alternate(tmp_path):
     findings = run_study(settings)
     assert [(row["recording"], row["period"]) for row in findings.results["measured"]] == [("switching.npz", 0.002)]
     assert findings.results["regression"]["floor_removed"]["sdil"].low > 0.9
-    assert len(findings.runs) == 2 * 2 * 3 * 4
+    assert len(findings.runs) == 2 * 2 * 3 * 16
