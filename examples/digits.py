@@ -1,4 +1,4 @@
-"""Handwritten 8×8 digits on 1,280 transistors, clean and on mismatched, noisy chips. Needs scikit-learn.
+"""Handwritten 8×8 digits on 1,280 transistors, on ideal parts and on mismatched, noisy chips. Needs scikit-learn.
 
 Each digit owns two output nodes, one for each way of writing it, and the highest of the 20 nodes names the digit.
 `python examples/digits.py 0 1 2` scores those splits; docs/studies/digits.md has the method and the results.
@@ -75,7 +75,7 @@ def split_digits(split):
 if __name__ == "__main__":
     for split in map(int, sys.argv[1:] or [0]):
         pixels, test_pixels, digits, test_digits = split_digits(split)
-        for condition in ("clean", "sdil"):
+        for condition in ("clean", "raw", "sdil"):
             training = learn(pixels, digits, condition)
             scores = [(read_digits(training, test_pixels, run) == test_digits).mean() for run in range(8)]
             print(

@@ -7,8 +7,8 @@ import matplotlib.figure
 import numpy as np
 
 import circuits
-from analysis import Figure, plain_label
-from protocols.ring.condition_styles import condition_style
+from analysis import Figure, chance_line, plain_label, shared_legend
+from protocols.ring.condition_styles import condition_label, condition_style
 from protocols.train.outcome import Outcome
 from protocols.train.problem import Problem
 
@@ -21,20 +21,23 @@ def _curves(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.fi
     for outcome in outcomes:
         for axes, errors in ((training, outcome.training_errors), (test, outcome.test_errors)):
             axes.plot(errors[outcome.status == "ok"].mean(axis=0), **condition_style(outcome.condition))
+    for axes, rows in ((training, problem.training), (test, problem.test)):
+        truth, guess = problem.data.labels[rows], problem.guess()[0]
+        chance_line(axes, np.mean(truth != guess if problem.data.classes else (truth - guess) ** 2))
     training.set(title="Training rows", xlabel="Epoch")
     test.set(title="Test rows", xlabel="Epoch")
     if problem.data.classes:
         training.set(ylabel="Share of wrong answers", ylim=(0, None))
     else:
         training.set(ylabel="Mean squared error", yscale="log")
-    test.legend()
+    shared_legend(figure, columns=5)
 
 
 def _answers(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
     truth, classes = problem.data.labels[problem.test], problem.data.classes
     panels = figure.subplots(1, len(outcomes), sharex=True, sharey=True, squeeze=False)[0]
     for axes, outcome in zip(panels, outcomes, strict=True):
-        axes.set(title=outcome.condition, xlabel="Answer", aspect="equal")
+        axes.set(title=condition_label(outcome.condition), xlabel="Answer", aspect="equal")
         if not classes:
             axes.axline((truth[0], truth[0]), slope=1, color="0.7", linewidth=0.8)
             axes.plot(outcome.answers[0], truth, ".", alpha=0.6, rasterized=True)
@@ -55,7 +58,7 @@ def _gates(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.fig
     panels = figure.subplots(1, len(outcomes), squeeze=False)[0]
     for axes, outcome in zip(panels, outcomes, strict=True):
         lines = circuits.plot_gates(axes, problem.network, outcome.gates[0])
-        axes.set_title(outcome.condition)
+        axes.set_title(condition_label(outcome.condition))
     figure.colorbar(lines, ax=panels, label="Gate (V)", shrink=0.7)
 
 
@@ -66,7 +69,11 @@ def figures(problem: Problem, outcomes: Sequence[Outcome]) -> list[Figure]:
     size = (max(7.0, 2.0 * len(shown)), 2.8)
     seeds = "all seeds" if problem.data.classes else "the first seed"
     drawn = [
-        Figure("learning_curves", "Errors by epoch, as means over seeds.", partial(_curves, problem, shown)),
+        Figure(
+            "learning_curves",
+            "Errors by epoch, as means over seeds. Chance is the constant guess.",
+            partial(_curves, problem, shown),
+        ),
         Figure("answers", f"Answers to the test rows, from {seeds}.", partial(_answers, problem, shown), size),
     ]
     network = problem.network

@@ -1,4 +1,4 @@
-"""The tables, results and headlines of a training on a user's table."""
+"""The tables, results and answer of a training on a user's table."""
 
 import itertools
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis import Findings, Interval, Section, Table, student_t
 from circuits import Difference, Resistor
+from protocols.ring.condition_styles import condition_label, condition_phrase, listed_by_condition
 from protocols.train.figures import figures
 from protocols.train.networks import output_names
 from protocols.train.outcome import Outcome
@@ -111,7 +112,8 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
     classes = problem.data.classes
     metric, style = ("Test accuracy", ".1%") if classes else ("Test mean squared error", ".4g")
     scores = {outcome.condition: problem.score(outcome.answers) for outcome in outcomes}
-    means = {condition: student_t(values) for condition, values in scores.items()}
+    most = 1 if classes else np.inf
+    means = {condition: student_t(values).clipped(0, most) for condition, values in scores.items()}
     pairs = {f"{b} - {a}": student_t(scores[b] - scores[a]) for a, b in itertools.combinations(scores, 2)}
     guess = float(problem.score(problem.guess()))
 
@@ -119,15 +121,26 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         return format(interval if settings.seeds > 1 else interval.estimate, style)
 
     by_condition = [
-        (each.condition, shown(means[each.condition]), each.signal, each.exposure, int((each.status != "ok").sum()))
+        (
+            condition_label(each.condition),
+            shown(means[each.condition]),
+            each.signal,
+            each.exposure,
+            int((each.status != "ok").sum()),
+        )
         for each in outcomes
     ]
     header = ["Condition", metric, "Signal (V)", "Exposure (s)", "Failed runs"]
     caption = f"Means over {settings.seeds} seeds, with 95% intervals" if settings.seeds > 1 else "One seed"
     tables = [Table(caption, pd.DataFrame(by_condition, columns=header), terminal=True)]
     if pairs:
-        differences = pd.DataFrame({"Conditions": list(pairs), "Difference": list(map(shown, pairs.values()))})
-        tables.append(Table("Differences, paired by seed", differences, terminal=True))
+        differences = pd.DataFrame(
+            {
+                "Conditions": [" minus ".join(map(condition_phrase, pair.split(" - "))) for pair in pairs],
+                "Difference": list(map(shown, pairs.values())),
+            }
+        )
+        tables.append(Table("Differences, paired by seed", differences))
     results = {
         problem.metric: {condition: mean.estimate for condition, mean in means.items()},
         "intervals": means,
@@ -150,7 +163,11 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
             condition: {"at_zero": scale.from_volts(0)[0], "per_volt": scale.span[0] / (scale.high - scale.low)}
             for condition, scale in scales.items()
         }
-    listed = ", ".join(f"{condition} {mean.estimate:{style}}" for condition, mean in means.items())
+    listed = listed_by_condition({condition: f"{mean.estimate:{style}}" for condition, mean in means.items()})
+    answer = (
+        f"The {metric.lower()} is {listed}. A constant guess gives {guess:{style}}. These are means over "
+        f"{settings.seeds} seed(s) on {len(problem.test):,} held-out rows, in the model, with {settings.parts} parts."
+    )
     caveat = (
         "All seeds share one split, so the intervals cover chips and sample orders, but not the choice of the "
         f"{len(problem.test):,} test rows. A failed run is scored as the constant guess."
@@ -160,10 +177,9 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         tier="kernel",
         runs=pd.concat([_runs(problem, outcome) for outcome in outcomes]),
         results=results,
-        headlines=[
-            f"{metric}: {listed}. A constant guess gives {guess:{style}}.",
-            *_poor_fit(settings, problem, outcomes),
-        ],
+        question=f"How well does this circuit learn {problem.data.label_name}?",
+        answer=answer,
+        headlines=_poor_fit(settings, problem, outcomes),
         sections=[
             Section("Set-up", [_setup(settings, problem)]),
             Section("Held-out results", [*tables, caveat, *figures(problem, outcomes)]),
