@@ -1,11 +1,13 @@
-"""The file layer of every package: one atomic writer, and one reader and writer of .npz files. Nothing is pickled."""
+"""The file layer of every package: one atomic writer, one reader of text, and .npz files. Nothing is pickled."""
 
+import gzip
 import io
 import math
 import os
 import secrets
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +20,7 @@ from circuits.checks import require_kind, require_memory
 from circuits.exceptions import InputError
 
 Arrays = dict[str, NDArray[Any]]
+MAX_BYTES = 200_000_000
 
 
 def as_path(path: str | Path) -> Path:
@@ -133,3 +136,25 @@ def check_format(path: str | Path, stored: Any, remedy: str, newest: int = 1) ->
     if version > newest:
         raise InputError(f"{path} has format {version}, but this clln-lab reads up to {newest}. Upgrade clln-lab.")
     return int(version)
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a user's file, unpacked if it is a .gz."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} holds more than the limit of {MAX_BYTES / 1e6:.0f} MB.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    """A user's text file in UTF-8, Windows-1252 or what its byte-order mark says, with plain line ends."""
+    from bs4.dammit import UnicodeDammit  # Slow to import, and most commands read no text.
+
+    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path} is not text: it holds zero bytes. Unpack it, or save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

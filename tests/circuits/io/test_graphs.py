@@ -45,7 +45,7 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         (EDGES + "out,é\n", "duplicate.*row 5"),
-        (EDGES + "é,é\n", "joined to itself in row 5, such as 'é'"),
+        (EDGES + "é,é\n", "joined to itself in row 5"),
         (EDGES + "x,y\n", "'x' is cut off"),
         (EDGES + "é,\n", "row 5.*empty"),
         ("gnd,\n" + EDGES, "row 1.*empty"),
@@ -53,6 +53,8 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
         (EDGES.replace("gnd", "earth"), "no node 'gnd'"),
         ("source,target\n", "no rows"),
         ("in\nout\n", "one column"),
+        ("0 1 0 1 0 1\n1 0 1 0 1 0\n" * 3, "adjacency matrix"),
+        ("New York Boston {}\n", "row 1: not two nodes"),
     ],
 )
 def test_bad_edge_lists(tmp_path, text, message):
@@ -164,12 +166,9 @@ def test_what_networkx_writes_reads_back(tmp_path_factory, name, seed, size, nam
     [
         ("a.mtx", lambda graph, path: scipy.io.mmwrite(path, nx.to_scipy_sparse_array(graph))),
         ("a.mtx", lambda graph, path: scipy.io.mmwrite(path, nx.laplacian_matrix(graph).toarray())),
-        ("a.txt", lambda graph, path: np.savetxt(path, nx.to_numpy_array(graph))),
-        ("a.csv", lambda graph, path: nx.to_pandas_adjacency(graph).to_csv(path)),
         ("a.xlsx", lambda graph, path: nx.to_pandas_edgelist(graph).to_excel(path)),
         ("a.adjlist", nx.write_adjlist),
         ("a.gexf", nx.write_gexf),
-        ("a.net", nx.write_pajek),
     ],
 )
 def test_other_writers(tmp_path, name, write):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import circuits
 from circuits import InputError
-from circuits.io import cells
+from circuits.io import files
 
 pytestmark = pytest.mark.filterwarnings("ignore::circuits.InputWarning")
 CASES = Path(__file__).parent / "cases" / "tables"
@@ -98,7 +98,7 @@ def test_refusals_name_the_cause(saved, text, message):
 
 
 def test_size_limit(saved, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_BYTES", 10)
+    monkeypatch.setattr(files, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="limit"):
         circuits.read_table(saved(CLEAN))
 
@@ -172,7 +172,7 @@ def test_a_cut_container_is_refused(name, tmp_path):
 
 
 def test_the_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "MAX_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 100))
     with pytest.raises(InputError, match="limit"):
         circuits.read_table(tmp_path / "a.csv.gz")
@@ -187,7 +187,7 @@ def test_missing_cells_are_counted(saved):
 
 def test_a_doubtful_first_row_is_told_of_and_can_be_decided(saved):
     path = saved("2018,2019,2020\n5,7,1\n9,2,4\n1,6,8\n")
-    with pytest.warns(circuits.InputWarning, match="Row 1.*read as data.*header=True"):
+    with pytest.warns(circuits.InputWarning, match="row 1.*read as data.*header=True"):
         assert len(circuits.read_table(path)) == 4
     assert circuits.read_table(path, header=True).columns == ["2018", "2019", "2020"]
     assert circuits.read_dataset(path, "2020").feature_names == ("2018", "2019")
