@@ -12,7 +12,7 @@ class InputWarning(UserWarning):
 
 
 def warn(note: str) -> None:
-    """Where a reader's notes go, unless its caller takes them. The warning points at that caller's line."""
+    """Where a reader's notes go, unless its caller takes them."""
     warnings.warn(note, InputWarning, stacklevel=3)
 
 

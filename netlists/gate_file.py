@@ -1,5 +1,6 @@
 """The gates of `python -m netlists --gates`."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,9 @@ from circuits.exceptions import InputError
 def read_gates(path: Path, network: circuits.Network) -> Floats:
     """V, shape (edges,), from the column `gate` of the table at `path`, or from a bare column or row of numbers."""
     notes: list[str] = []
-    table = circuits.read_table(path, note=notes.append)
-    others = [name for name in table.columns if name.casefold() not in ("edge", "unnamed: 0")]
+    # No gate is thousands of volts, so a mark is decimal.
+    table = dataclasses.replace(circuits.read_table(path, note=notes.append), decimal=",.")
+    others = [name for name in table.columns if name.casefold() not in ("edge", "unnamed 1")]
     if len(table) == 1 and "gate" not in table and len(others) > 2:
         gates = np.concatenate([table.numbers(name) for name in others])
     else:
@@ -24,7 +26,7 @@ def read_gates(path: Path, network: circuits.Network) -> Floats:
         raise InputError(" ".join([counts, *notes]))
     _check_volts(path, gates, *network.element.gate_range)
     # Sorting a spreadsheet moves its rows, but a column of edge numbers keeps the order.
-    order = next((name for name in ("edge", "Unnamed: 0") if name in table and len(table) > 1), None)
+    order = next((name for name in ("edge", "unnamed 1") if name in table and len(table) > 1), None)
     return gates if order is None else gates[_edge_order(table, order)]
 
 

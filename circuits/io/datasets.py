@@ -15,7 +15,7 @@ from circuits.io.tables import Note, Sheet, number, read_table, rows_phrase
 
 MAX_CLASSES = 250
 MAX_CATEGORIES = 20  # Of a text feature, and of a label of whole numbers before it is a quantity.
-_FORMATTED_NUMBER = re.compile(r"[-+−(<>$€£\s]*\d[\d\s.,'’]*[%$€£)]?")
+_FORMATTED_NUMBER = re.compile(r"[-+−(<>$€£\s]*\d[\d\s.,'’]*([%$€£)]|:-?\d*\.\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def read_dataset(
     names = [table.column(name) for name in features] or [name for name in table.columns if name != label]
     if label in names:
         raise InputError(f"{label!r} is the label, so it cannot be a feature too.")
-    if _ends_in_total(table.cells.to_numpy()):
+    while len(table) > 2 and _ends_in_total(table.cells.to_numpy()):
         notes.append(f"Row {table.cells.index[-1]} sums up the others, and is left out.")
         table = replace(table, cells=table.cells.iloc[:-1])
     labels, classes, gaps = _labels(table, label, kind, letter_case, notes.append)
@@ -79,12 +79,12 @@ def read_dataset(
         if texts := sorted({*column[~absent]}) if column.dtype == object else []:
             notes.append(f"Column {name!r} holds text, and becomes one feature for each of its {len(texts)} values.")
         columns |= {(name, text): np.where(absent, np.nan, column == text) for text in texts} or {(name, ""): column}
-    if not columns:
-        raise InputError(f"{path} has no column besides {label!r} that varies and can be learnt from. {notes[-5:]}")
     if missing := +missing:
         notes.append(f"Missing cells: {', '.join(f'{count:,} in {name!r}' for name, count in missing.items())}.")
     for each in notes:
         note(each)
+    if not columns:
+        raise InputError(f"{path} has no column besides {label!r} that varies and can be learnt from.")
     titles, rows = tuple(" = ".join(filter(None, key)) for key in columns), table.cells.index.to_numpy()
     matrix = np.array([*columns.values()]).T
     return Dataset(matrix, labels, classes, titles, label, rows, tuple(notes), tuple(columns), dict(missing))
@@ -146,12 +146,16 @@ def _unfit(name: str, values: np.ndarray, is_first: bool, is_asked_for: bool) ->
     if is_asked_for and values.dtype == object and distinct > MAX_CATEGORIES:
         raise InputError(f"Column {name!r} holds {distinct:,} different texts, but the limit is {MAX_CATEGORIES}.")
     if is_asked_for or distinct < 2 or count < len(values) / 2:
-        return "is constant" if distinct < 2 else "" if is_asked_for else "is mostly empty"
-    is_id = re.fullmatch(r"(?i:(.*[\W_])?id|#|row|index|unnamed: 0)|.*[a-z](ID|Id)", name) and distinct > 0.8 * count
+        return "is constant" if distinct == 1 else "" if is_asked_for and count else "is mostly empty"
+    is_id = re.fullmatch(r"(?i:(.*[\W_])?id|#|row|index)|.*[a-z](ID|Id)", name) and distinct > 0.8 * count
+    if re.fullmatch(r"unnamed 1|Unnamed: 0.*", name) or (is_id and values.dtype == object):
+        return "names the rows"
     if values.dtype == object:
-        return f"holds {distinct:,} different texts" * bool(is_id or distinct > MAX_CATEGORIES or distinct == count > 4)
+        return f"holds {distinct:,} different texts" if distinct > MAX_CATEGORIES or distinct == count > 4 else ""
     # In a table sorted by its label, a serial number would give the test rows' labels away.
     steps, span = np.diff(present), np.ptp(present) + 1
-    is_dense = abs(np.median(steps)) == 1 or span == count >= 8 or 150 <= 3 * count > span
-    counts = distinct == count and (is_dense or (is_first and count >= 20 and (steps > 0).all()))
-    return "is a serial number" * bool((is_id or counts) and not (present % 1).any())
+    counts = distinct > 0.9 * count and max(np.mean(steps == 1), np.mean(steps == -1)) > 0.6
+    is_dense = span == count >= 8 or (count >= 50 and span < 3 * count)
+    rises = count >= 20 and (steps > 0).all() and (is_first or np.ptp(steps) == 0)
+    is_serial = is_id or counts or rises or (is_dense and distinct == count)
+    return "is a serial number" if is_serial and not (present % 1).any() else ""

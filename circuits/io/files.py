@@ -154,7 +154,7 @@ def read_text(path: Path) -> str:
     """A user's text file in UTF-8, Windows-1252 or what its byte-order mark says, with plain line ends."""
     from bs4.dammit import UnicodeDammit  # Slow to import, and most commands read no text.
 
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(read_bytes(path) or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path} is not text: it holds zero bytes. Unpack it, or save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")

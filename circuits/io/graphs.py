@@ -23,11 +23,12 @@ from circuits.network.graph import MAX_NODES, Difference, Network
 from circuits.network.lattices import pick_terminals
 
 _ENDS = (("source", "target"), ("from", "to"), ("first", "second"), ("src", "dst"), ("node1", "node2"))
-_NOT_AN_END = r"(?i)weight|fixed|unnamed: 0|(edge|link)?[\W_]?(id|index|no\.?|number|#)?"
+_NOT_AN_END = r"(?i)weight|fixed|unnamed( 1|: 0)|(edge|link)?[\W_]?(id|index|no\.?|number|#)?"
 # NetworkX's parser of edge lists loses the rows' order, and fails on the tuples and NumPy floats of its own writer.
 _NODE = r"(\((?:[^()]|\([^()]*\))*\)|[^\s,;]+)"
 _READERS: dict[str, Callable[[Path], Any]] = {
     ".graphml": lambda path: nx.read_graphml(io.BytesIO(read_bytes(path))),
+    ".net": lambda path: nx.parse_pajek(read_text(path)),
     ".gexf": lambda path: nx.read_gexf(io.BytesIO(read_bytes(path))),
     ".gml": lambda path: nx.parse_gml(text := read_text(path), "label" if re.search(r"\slabel\s", text) else "id"),
     ".json": lambda path: nx.node_link_graph(json.loads(read_text(path).replace('"links":', '"edges":'))),
@@ -56,7 +57,7 @@ def read_network(
     path = as_path(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     graph = _read_graph(path, suffix, note) if suffix in _READERS else nx.Graph()
-    table = _graph_table(path, graph) if graph else _edge_table(path, header, note)
+    table = _graph_table(path, graph) if suffix in _READERS else _edge_table(path, header, note)
     columns = _end_columns(table)
     if unused := [name for name in table.columns if name not in columns and name.casefold() != "fixed"]:
         note(f"{path.name}: edges join {columns[0]!r} and {columns[1]!r}. Not used: {str(unused[:12])[1:-1]}.")
@@ -107,7 +108,8 @@ def _read_graph(path: Path, suffix: str, note: Note) -> nx.Graph:
 
 def _graph_table(path: Path, graph: nx.Graph) -> Sheet:
     rows = [data | {"source": str(first), "target": str(second)} for first, second, data in graph.edges(data=True)]
-    return Sheet(path, pd.DataFrame(rows or {"source": [], "target": []}, range(1, len(rows) + 1)).fillna("").map(str))
+    require_count(f"The number of edges in {path}", len(rows), 1)
+    return Sheet(path, pd.DataFrame(rows, range(1, len(rows) + 1)).fillna("").map(str))
 
 
 def _edge_table(path: Path, header: bool | None, note: Note) -> Sheet:
@@ -142,12 +144,20 @@ def _end_columns(table: Sheet) -> list[str]:
     if len(table) + 1 >= len(table.columns) >= len(table) > 5:
         raise InputError(f"{table.path} looks like an adjacency matrix. Save it as an edge list, or as a .mtx file.")
     likely = [name for name in table.columns if not re.fullmatch(_NOT_AN_END, name)]
-    values = [set(table.cells[name]) for name in likely[:3] if len(likely) > 2]
-    names_edges = values and len(values[0] - values[1] - values[2]) == len(table) and values[1] & values[2]  # R1, R2, …
-    return (likely[bool(names_edges) :] if len(likely) > 1 else table.columns)[:2]
+    if len(likely) > 2:
+        first, second, third = ({*table.cells[name]} for name in likely[:3])
+        if len(second) == 1 and first & third:  # As in a -> b.
+            del likely[1]
+        elif len(first - second - third) == len(table) and second & third:  # R1, R2, … name the edges.
+            del likely[0]
+        elif len(first) == len(table) > len(second) and len(second & third) > len(second) / 2 > 1:
+            raise InputError(f"{table.path}: column {likely[0]!r} may number the edges. Head their ends from and to.")
+    return (likely if len(likely) > 1 else table.columns)[:2]
 
 
 def _label(cell: str) -> str:
     """A spreadsheet may write node 7 as 7.0, and NumPy as 7.000e+00."""
-    is_whole = re.fullmatch(r"\s*-?\d+[.,](00?|0{4,}|\d+e\+\d\d)\s*", cell) and number(cell) % 1 == 0
+    is_whole = (
+        re.fullmatch(r"-?\d+([.,](00?|0{4,})|[.,\d]*[eE]\+\d\d)|[０-９]+", cell.strip()) and number(cell) % 1 == 0
+    )
     return str(int(number(cell))) if is_whole else tidy(cell)

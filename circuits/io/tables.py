@@ -21,7 +21,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE_ROWS = 200  # The layout is judged from this many rows at the top.
 _MISSING = re.compile(r"|\?|NA|<NA>|#?N/A|n/a|NaN|nan|NULL|null|#[A-Z]+(/0)?[!?]")
 _NO_NUMBER = re.compile(rf"\s*({_MISSING.pattern}|none|missing|-|\.)\s*", re.IGNORECASE)  # Na and None can be classes.
-_COMMENT = r"(?!#N/A|#[A-Z/0]+[!?])(?:[#%]|```).*"
+_COMMENT = r"(?!#N/A|#[A-Z/0]+[!?])(?:[#%]|```|@(?i:relation|attribute|data)\b).*"
 csv.field_size_limit(MAX_BYTES)
 
 Note = Callable[[str], object]
@@ -177,7 +177,7 @@ def read_table(path: str | Path, *, header: bool | None = None, note: Note = war
         reading = f"row {numbers[0]} ({', '.join(names)[:40]}) is read as {'the header' if header else 'data'}"
         option = f"--{'edges-' * bool(judge)}header {'no' if header else 'yes'}"
         note(f"{path.name}: {reading}. If it is not, pass header={not header} ({option}).")
-    names = [name or f"Unnamed: {place}" for place, name in enumerate(names if header else by_position)]
+    names = [name or f"unnamed {place}" for place, name in enumerate(names if header else by_position, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path}, row {numbers[0]}: two columns are named {repeated[0]!r}. Rename one.")
     if len(cells) <= header:
@@ -230,7 +230,7 @@ def _separator(sample: str, one_column: bool) -> str:
     """The mark that gives most rows one width. A tie goes to the one least likely to occur inside cells."""
     if one_column and re.fullmatch(r"([^,;|\t\n]+\n)+(-?\d+,\d+([eE][+-]?\d+)? *(\n|\Z)(-?\d+ *(\n|\Z))*)+", sample):
         return ";"  # A name over numbers with decimal commas.
-    shapes = {mark: _usual_width(_split(sample, mark)) for mark in "\t;,| " if mark in sample}
+    shapes = {mark: _usual_width(_split(sample, mark)) for mark in "\t;,| " if mark in sample + " "}
     even = {mark: count for mark, (count, width) in shapes.items() if width > 1}
     mark = max(even, key=lambda mark: (mark != " ", even[mark]), default="\t")
     # Columns that are lined up with spaces may have a tab here and there, or decimal commas.
@@ -251,8 +251,8 @@ def _find_start(rows: list[list[str]], numbers: np.ndarray) -> int:
         if has_word(row, numeric):
             # The fullest row of words is the header, and of those the last to open a block.
             opens = width == 1 or place - 1 not in heads or numbers[place] > numbers[place - 1] + 1
-            heads[place] = (len(rows[place]) == width, filled[place] + (not row[0]), opens, place)
-        elif filled[place] + (not row[0]) >= usual.sum():
+            heads[place] = (len(rows[place]) == width, filled[place] + (not row[0] and usual[0]), opens, place)
+        elif filled[place] + (not row[0] and usual[0]) >= usual.sum():
             break
         elif len(rows[place]) >= width and all(_votes([cell]) != [False] or cell in cells[place + 1 :] for cell in row):
             break  # Data with gaps.
@@ -261,4 +261,5 @@ def _find_start(rows: list[list[str]], numbers: np.ndarray) -> int:
     if place and is_named and len(rows[place - 1]) == filled[place - 1] == usual.sum() - 1 == width - 1 > 1:
         rows[place - 1] = ["", *rows[place - 1]]  # As R's write.table writes it.
         return place - 1
-    return max((head for head in heads.values() if head[1] >= min(2, width)), default=[place])[-1]
+    wide = (head for at, head in heads.items() if head[1] >= min(2, usual.sum()) and len(rows[at]) >= usual.sum())
+    return max(wide, default=[place])[-1]

@@ -34,7 +34,7 @@ def choose_network(settings: Settings, data: Dataset, note: Callable[[str], obje
     if settings.sources and len(settings.sources) != features:
         raise InputError(
             f"--sources names {len(settings.sources)} nodes, but there are {features} features: "
-            f"{', '.join(map(repr, data.feature_names[:12]))}. {' '.join(data.notes)}".strip()
+            f"{', '.join(map(repr, data.feature_names[:12]))}."
         )
     if len(settings.outputs) not in (0, len(names), 2 * len(names)):
         raise InputError(

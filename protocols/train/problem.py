@@ -85,6 +85,14 @@ class Problem:
 
 
 def pose(settings: Settings) -> Problem:
+    notes: list[str] = []
+    try:
+        return _pose(settings, notes)
+    except InputError as error:  # How the files were read often explains a refusal.
+        raise InputError("\n".join([str(error), *(f"note: {each}" for each in notes[:10])])) from error
+
+
+def _pose(settings: Settings, notes: list[str]) -> Problem:
     data = circuits.read_dataset(
         settings.data,
         settings.label,
@@ -92,7 +100,7 @@ def pose(settings: Settings) -> Problem:
         kind=settings.kind,
         header=HEADERS[settings.header],
         letter_case=settings.letter_case,
-        note=lambda _: None,  # The report prints `data.notes`.
+        note=notes.append,
     )
     if len(data.labels) < MIN_ROWS:
         raise InputError(f"{settings.data} has {len(data.labels)} rows, but holding some out needs {MIN_ROWS}.")
@@ -109,7 +117,8 @@ def pose(settings: Settings) -> Problem:
     data = replace(data, features=np.where(gaps, fill, data.features))
     limits = feature_limits(data, training)
     scale = VoltageScale.fit(data.features[training].clip(*limits), *input_range(settings, data))
-    notes = [*data.notes, *["Missing feature cells take the median of the training rows."] * bool(gaps.any())]
+    if gaps.any():
+        notes.append("Missing feature cells take the median of the training rows.")
     notes += [
         f"Column {name!r} has outliers, and is clipped to between {low:.6g} and {high:.6g}."
         for name, low, high in zip(data.feature_names, *limits, strict=True)
