@@ -84,7 +84,8 @@ def read_dataset(
     for each in notes:
         note(each)
     if not columns:
-        raise InputError(f"{path} has no column besides {label!r} that varies and can be learnt from.")
+        causes = "".join(f" {name!r} {why}." for name, why in [*unfit.items()][:5])
+        raise InputError(f"{path} has no column besides {label!r} that varies and can be learnt from.{causes}")
     titles, rows = tuple(" = ".join(filter(None, key)) for key in columns), table.cells.index.to_numpy()
     matrix = np.array([*columns.values()]).T
     return Dataset(matrix, labels, classes, titles, label, rows, tuple(notes), tuple(columns), dict(missing))

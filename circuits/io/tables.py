@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ _NO_NUMBER = re.compile(rf"\s*({_MISSING.pattern}|none|missing|-|\.)\s*", re.IGN
 _COMMENT = r"(?!#N/A|#[A-Z/0]+[!?])(?:[#%]|```|@(?i:relation|attribute|data)\b).*"
 csv.field_size_limit(MAX_BYTES)
 
+Row = Sequence[str]
 Note = Callable[[str], object]
 Judge = Callable[[list[str], np.ndarray], tuple[bool, bool]]
 """From a first row and the cells below it: whether it is a header, and whether that is beyond doubt."""
@@ -84,13 +85,14 @@ class Sheet:
 
     def numbers(self, name: str | int, *, allow_empty: bool = False) -> np.ndarray:
         """A column of finite numbers, with decimal points or commas. A missing one is refused, or gives NaN."""
-        joined = "\0".join(cells := self.cells[self.column(name)].to_numpy())
+        joined = "\0".join(written := (cells := self.cells[self.column(name)].to_numpy()).tolist())
         for mark in ",.":
             if mark not in self.decimal and mark in joined and not _proves_decimal(joined, mark):
                 grouped = pd.Series(cells).str.contains(rf"\d[{mark}]\d\d\d").to_numpy()
                 self.refuse(name, grouped, "has a mark that may be decimal or separate thousands. Save it ungrouped")
+        plain = joined.replace("_", "?").replace(",", ".")
         try:
-            values = np.array(joined.replace("_", "?").replace(",", ".").split("\0"), float)
+            values = np.fromiter(map(float, written if plain == joined else plain.split("\0")), float)
         except ValueError:
             values = np.fromiter(map(number, cells), float)
         wrong = ~np.isfinite(values)
@@ -167,7 +169,7 @@ def read_table(path: str | Path, *, header: bool | None = None, note: Note = war
     if wrong := [n for n in uneven if any(rows[n][width:]) or (not judge and any(rows[0][len(rows[n]) :]))]:
         problem = "too few cells" if len(rows[wrong[0]]) < width else "a cell lies under no column name"
         raise InputError(f"{path}, {rows_phrase(numbers[wrong])}: {problem}. Check the separators, and mark gaps NA.")
-    cells = np.array([(row + [""] * width)[:width] for row in rows] if len(uneven) else rows, object)
+    cells = np.array([[*row, *[""] * width][:width] for row in rows] if len(uneven) else rows, object)
     cells = cells[:, [any(map(str.strip, column)) for column in cells.T]]
     names, by_position = list(map(tidy, cells[0])), [str(place + 1) for place in range(cells.shape[1])]
     header, is_sure = (judge or _judge_columns)(names, cells[1:]) if header is None else (header, True)
@@ -187,7 +189,7 @@ def read_table(path: str | Path, *, header: bool | None = None, note: Note = war
     return Sheet(path, pd.DataFrame(cells, numbers, names, object).iloc[int(header) :], marks * (len(marks) == 1))
 
 
-def _read_rows(path: Path, note: Note, one_column: bool) -> tuple[list[list[str]], list[str], str]:
+def _read_rows(path: Path, note: Note, one_column: bool) -> tuple[list[Row], Row, str]:
     """Every row, with comments emptied; the cells of the last comment above them; and the separator."""
     if path.suffix.lower() in WORKBOOKS:
         content = io.BytesIO(read_bytes(path))
@@ -215,13 +217,15 @@ def _read_rows(path: Path, note: Note, one_column: bool) -> tuple[list[list[str]
     return rows, _split(comment + "\n", separator)[0], separator
 
 
-def _split(text: str, separator: str) -> list[list[str]]:
+def _split(text: str, separator: str) -> list[Row]:
     lines = io.StringIO(text)
     spaced = (line.strip(" \t\n").replace("\t", " ") + "\n" for line in lines)
-    return list(csv.reader(spaced if separator == " " else lines, delimiter=separator, skipinitialspace=True))
+    rows = csv.reader(spaced if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+    share = {text: text for text in map(str, range(256))}.get  # One copy of each pixel value halves time and memory.
+    return [tuple(map(share, row, row)) for row in rows]  # The garbage collector would scan lists again and again.
 
 
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+def _usual_width(rows: list[Row]) -> tuple[int, int]:
     """How many rows near the top have the commonest width, and that width."""
     return max((item[::-1] for item in Counter(map(len, filter(any, rows[:1000]))).items()), default=(0, 0))
 
@@ -241,7 +245,7 @@ def _separator(sample: str, one_column: bool) -> str:
     return " " if is_spaced else mark
 
 
-def _find_start(rows: list[list[str]], numbers: np.ndarray) -> int:
+def _find_start(rows: list[Row], numbers: np.ndarray) -> int:
     """The place of the first row that is no title. A header that leaves out the cell over its row names gets one."""
     width = _usual_width(rows)[1]
     cells = np.array([[*map(str.strip, row), *[""] * width][:width] for row in rows[:_SAMPLE_ROWS]], object)
@@ -259,7 +263,7 @@ def _find_start(rows: list[list[str]], numbers: np.ndarray) -> int:
     names = cells[place:, 0]
     is_named = len({*names}) == len(names) and not any(number(name) % 1 > 0 for name in names)
     if place and is_named and len(rows[place - 1]) == filled[place - 1] == usual.sum() - 1 == width - 1 > 1:
-        rows[place - 1] = ["", *rows[place - 1]]  # As R's write.table writes it.
+        rows[place - 1] = ("", *rows[place - 1])  # As R's write.table writes it.
         return place - 1
     wide = (head for at, head in heads.items() if head[1] >= min(2, usual.sum()) and len(rows[at]) >= usual.sum())
     return max(wide, default=[place])[-1]
