@@ -1,11 +1,10 @@
 """Corrections: what an edge does with its reading before it moves its gate."""
 
+import re
 import threading
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, Literal, NamedTuple
-
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from circuits.checks import require_choice, require_count, require_kind
 from circuits.exceptions import InputError
@@ -76,16 +75,17 @@ def _compile(name: str, snapshot: Snapshot) -> CompiledRule:
     needs_extras = not EXTRA_FIELDS.isdisjoint(snapshot.names)
     try:
         return CompiledRule(compile_rule(snapshot.function, needs_extras, snapshot.digest), needs_extras, snapshot)
-    except (NumbaError, UnsupportedBytecodeError) as error:
+    except Exception as error:  # Numba raises many kinds for code that it does not understand.
+        advice = (
+            "It takes one Edge and returns a number, from numbers, tuples, existing arrays and functions of those. "
+            "It cannot use lists, dicts, new arrays or recursion."
+        )
         if snapshot.meets_random:
-            raise InputError(
-                f"Numba cannot compile the rule {name}. If it draws random numbers, which no seed would repeat, use "
-                f"edge.random instead: a uniform number that the run's seed fixes. {error}"
-            ) from error
-        raise InputError(
-            f"Numba cannot compile the rule {name}. A rule may use numbers, tuples, existing arrays and functions of "
-            f"those, but no lists, dicts, new arrays or recursion. {error}"
-        ) from error
+            advice += " For random numbers that the run's seed repeats, use edge.random, not random or np.random."
+        # Numba wraps the cause in a report on each function that leads to it.
+        innermost = re.split(r"nopython frontend\)|specific error:", str(error))[-1]
+        cause = re.split("raised from|During:", innermost)[0]
+        raise InputError(f"Numba cannot compile the rule {name}. {advice}\n\n{cause.strip()[:600]}") from error
 
 
 def leave(edge: Edge) -> float:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from enum import Enum, EnumMeta
 from functools import lru_cache
 from numbers import Number
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numba
@@ -22,8 +22,26 @@ _LIBRARIES = {"builtins", "math", "cmath", "operator", "_operator", "numpy"}
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 # Numba checks no bounds behind these.
 _UNCHECKED = {"flat", "ctypes", "as_strided", "nditer"}
-_CANNOT_COMPILE = object()
 _DEEPEST = 20
+
+
+class NotUsableInARule:
+    """Numba's error gives this name."""
+
+
+_CANNOT_COMPILE = NotUsableInARule()
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
+
+
+def _where(condition: bool, chosen: float, other: float) -> float:
+    return chosen if condition else other
+
+
+# Numba has these for arrays only.
+_ON_NUMBERS: dict[int, Any] = {id(np.clip): _clip, id(np.where): _where}
 
 
 def plain_function(function: Any) -> Any:
@@ -53,6 +71,10 @@ def _survey(outer: CodeType) -> tuple[str, frozenset[str], frozenset[str]]:
     )
 
 
+def _contents(cell: CellType) -> Any:
+    return _CANNOT_COMPILE if cell == CellType() else cell.cell_contents
+
+
 def _is_random(value: Any) -> bool:
     home = str(getattr(value, "__module__", ""))
     return isinstance(getattr(value, "__self__", value), _GENERATORS) or home.startswith("numpy.random")
@@ -64,6 +86,11 @@ def _is_library(value: Any) -> bool:
     home = str(getattr(value, "__module__", "")).partition(".")[0]
     # A function made by exec may name builtins as its module.
     return home == "numpy" if isinstance(value, FunctionType) else callable(value) and home in _LIBRARIES
+
+
+def _has_parts(value: Any) -> bool:
+    """A function with code to copy, or something whose attributes may be settings."""
+    return not isinstance(value, BuiltinFunctionType | MethodType | list | dict | set) and value is not _CANNOT_COMPILE
 
 
 class Snapshot:
@@ -91,7 +118,7 @@ class Snapshot:
 
     def _copy(self, value: Any, names: frozenset[str]) -> Any:
         """`names` are the attributes that the code which reads `value` may ask of it."""
-        value = plain_function(value)
+        value = _ON_NUMBERS.get(id(value)) or plain_function(value)
         if value is None or isinstance(value, Number | np.generic | str | Enum | np.dtype | numba.types.Type):
             self._note(type(value), value)
             return value
@@ -110,7 +137,7 @@ class Snapshot:
         elif _is_library(value):
             self._note(getattr(value, "__module__", None), getattr(value, "__name__", value))
             return value
-        elif id(value) not in self._open and len(self._open) < _DEEPEST:
+        elif _has_parts(value) and id(value) not in self._open and len(self._open) < _DEEPEST:
             self._open.add(id(value))
             copy = self._function(value) if isinstance(value, FunctionType) else self._namespace(value, names)
             self._open.remove(id(value))
@@ -124,7 +151,7 @@ class Snapshot:
         read = sorted(name for name in read_globals if name in function.__globals__)
         self._note(behaviour, read, list(function.__kwdefaults__ or ()))
         outside = {name: self._copy(function.__globals__[name], names) for name in read}
-        cells = tuple(CellType(self._copy(cell.cell_contents, names)) for cell in function.__closure__ or ())
+        cells = tuple(CellType(self._copy(_contents(cell), names)) for cell in function.__closure__ or ())
         defaults = self._copy(function.__defaults__, names)
         copy = FunctionType(function.__code__, {"__name__": __name__, **outside}, function.__name__, defaults, cells)
         copy.__kwdefaults__ = {name: self._copy(each, names) for name, each in (function.__kwdefaults__ or {}).items()}

@@ -92,6 +92,11 @@ def test_a_stepper_follows_its_rule_between_steps():
     np.testing.assert_allclose(stepper.step().gates, 2.3)
 
 
+def test_numpys_clip_and_where_take_single_numbers():
+    correction = Correction(lambda edge: np.where(edge.gate > 2, np.clip(edge.gate, -1, 1), 0.0))
+    np.testing.assert_allclose(train(GRID, TASK, correction=correction, **SHORT).gates, 2.58)
+
+
 GENERATOR = np.random.default_rng(0)
 
 
