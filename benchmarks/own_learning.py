@@ -28,8 +28,8 @@ def measure() -> Iterator[Result]:
         "clamp": {"clamp": circuits.Clamp(lambda errors, outputs: 0.01 * np.tanh(errors / 0.01))},
     }
     for side, epochs in ((4, 4000), (32, 40)):
-        shared = {"network": circuits.periodic_grid(side), "tasks": squared, "epochs": epochs, "exposure": 0.01}
-        shared |= {"parts": circuits.BOARD_PARTS, "condition": "sdil", "threads": 1}
+        shared: dict[str, Any] = {"network": circuits.periodic_grid(side), "tasks": squared, "epochs": epochs}
+        shared |= {"exposure": 0.01, "parts": circuits.BOARD_PARTS, "condition": "sdil", "threads": 1}
         jobs = [partial(circuits.train, **shared | change) for change in ({}, *cases.values())]
         ours, *own = best_times(*jobs)
         for name, seconds in zip(cases, own, strict=True):

@@ -40,7 +40,10 @@ class _Trace:
         if np.ndim(operand) != 1:
             return operand
         self.lengths.add(len(operand))
-        return reduce(lambda below, pair: np.where(self.inputs[INDEX] < pair[0], below, pair[1]), enumerate(operand), 0)
+        chosen: Any = 0.0
+        for index, number in enumerate(operand):
+            chosen = np.where(self.inputs[INDEX] < index, chosen, number)
+        return chosen
 
 
 class Values(np.lib.mixins.NDArrayOperatorsMixin):
@@ -74,13 +77,13 @@ class Values(np.lib.mixins.NDArrayOperatorsMixin):
         return Values(self.trace, self.trace.total(self.value), 0) if self.ndim else self
 
     def mean(self) -> "Values":
-        return self.sum() / self.size  # type: ignore[no-any-return]
+        return self.sum() / self.size
 
     def max(self) -> "Values":
         return Values(self.trace, self.trace.total(self.value, True), 0) if self.ndim else self
 
     def min(self) -> "Values":
-        return -(-self).max()  # type: ignore[no-any-return]
+        return -(-self).max()
 
     @property
     def size(self) -> "Values":

@@ -50,7 +50,7 @@ class Loss:
         return self.name
 
     def errors(self, outputs: Values, targets: Values) -> Values:
-        return -self.cost.gradient(outputs, targets)  # type: ignore[no-any-return]
+        return -self.cost.gradient(outputs, targets)
 
     def check_targets(self, targets: Floats) -> None:
         for formula in (self.cost, self.score):
