@@ -15,31 +15,47 @@ from circuits.expressions.formula import Formula
 from circuits.hardware.parts import Chip
 from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
-from circuits.solving.steady_state import currents, predict, solve
+from circuits.solving.connection import choose_engine, gives_currents
+from circuits.solving.engines import EngineChoice
+from circuits.solving.steady_state import currents, engine_states, predict, solve
 from circuits.training.runs import Run, check_gates
 
 # Values held at a time while a sum over samples is taken.
 _BLOCK = 2_000_000
 
 
-def power(network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip | None = None) -> Floats:
+def power(
+    network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip | None = None, engine: EngineChoice = None
+) -> Floats:
     """Σ current × drop over the edges of the free copy, in W, for each sample.
 
-    There is no factor of ½. Source resistors and the learning circuitry are not counted.
+    There is no factor of ½. Source resistors and the learning circuitry are not counted. The arguments are as in
+    `solve`.
     """
-    rows = np.atleast_2d(inputs)
+    rows, chosen = np.atleast_2d(inputs), choose_engine(network, engine, "power(network, gates, inputs")
+    if chosen and gives_currents(chosen):
+        return np.array([watts for _, watts in engine_states(chosen, network, gates, rows, chip, with_power=True)])
 
     def dissipated(block: Floats) -> Floats:
-        voltages = solve(network, gates, block, chip=chip)
-        return np.einsum("se,se->s", currents(network, gates, voltages, chip=chip), _drops(network, voltages))
+        voltages = solve(network, gates, block, chip=chip, engine=engine)
+        flows = currents(network, gates, voltages, chip=chip, engine=engine)
+        return np.einsum("se,se->s", flows, _drops(network, voltages))
 
     return np.concatenate([dissipated(block) for block in _blocks(rows, network.edge_count)])
 
 
-def read_out(network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip, seed: int = 0) -> Floats:
-    """`predict` as a meter on the chip sees it: with fresh read noise on each output node."""
+def read_out(
+    network: Network,
+    gates: Floats | float,
+    inputs: ArrayLike,
+    *,
+    chip: Chip,
+    seed: int = 0,
+    engine: EngineChoice = None,
+) -> Floats:
+    """`predict` as a meter on the chip sees it: with fresh read noise, drawn from `seed`, on each output node."""
     require_count("seed", seed)
-    outputs = predict(network, gates, inputs, chip=chip)
+    outputs = predict(network, gates, inputs, chip=chip, engine=engine)
     nodes = np.array([2 if isinstance(output, Difference) else 1 for output in network.outputs])
     return np.random.default_rng(seed).normal(outputs, chip.read_noise * np.sqrt(nodes))
 
@@ -82,6 +98,11 @@ def cost_hessian(network: Network, gates: Floats | float, task: Task) -> Floats:
 
 def _conductances(network: Network, gates: Floats | float, order: int = 0) -> Floats:
     """Each edge's conductance, or its derivative of that order by the gate."""
+    if network.trained_on:
+        raise InputError(
+            f"This network was trained on the engine {network.trained_on!r}, which gives no Hessians. For those of its "
+            'own elements, pass network.with_engine("kernel").'
+        )
     if not network.is_linear:
         raise InputError("Hessians are defined for linear edges such as resistors, but this network has others.")
     gates, values = check_gates(network, gates), np.zeros(network.edge_count)

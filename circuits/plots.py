@@ -20,6 +20,7 @@ from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
 from circuits.learning.tasks import Task
 from circuits.network.graph import Network
+from circuits.solving.engines import EngineChoice
 from circuits.solving.steady_state import predict
 from circuits.training.results import Training
 from circuits.training.runs import check_gates
@@ -72,13 +73,15 @@ def plot_decision_map(
     task: Task,
     *,
     chip: Chip | None = None,
+    engine: EngineChoice = None,
     limits: tuple[float, float] | None = None,
     resolution: int = 80,
     norm: Normalize | None = None,
 ) -> AxesImage:
     """The first output over the plane of two inputs, or the leading class, under the task's samples.
 
-    `limits` are the lowest and highest input in V; by default a little beyond the samples.
+    `limits` are the lowest and highest input in V; by default a little beyond the samples. `chip` and `engine` are
+    as in `solve`; an engine is asked for `resolution`² states.
     """
     if len(network.sources) != 2:
         raise InputError(f"A decision map needs two varying sources, but the network has {len(network.sources)}.")
@@ -87,7 +90,7 @@ def plot_decision_map(
     low, high = limits or (task.inputs.min() - margin, task.inputs.max() + margin)
     ticks = low + (high - low) * (np.arange(resolution) + 0.5) / resolution
     plane = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
-    outputs = predict(network, gates, plane, chip=chip).reshape(resolution, resolution, -1)
+    outputs = predict(network, gates, plane, chip=chip, engine=engine).reshape(resolution, resolution, -1)
     if task.loss == "multiclass":
         field, marks = outputs.argmax(axis=-1), task.targets.argmax(axis=-1)
         style: dict[str, Any] = {"cmap": "tab10", "norm": norm or Normalize(-0.5, max(10, outputs.shape[-1]) - 0.5)}

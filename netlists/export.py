@@ -61,6 +61,8 @@ def _recipe(options: Options) -> Recipe:
         changes["condition"] = circuits.CONDITIONS[options.condition]
     if (element := options.choose_element(recipe.network.element)) is not recipe.network.element:
         changes["network"] = recipe.network.with_element(element)
+    elif options.element:
+        changes["network"] = recipe.network.with_engine("kernel")
     if options.task is not None:
         changes["task"] = ring_task(options.task)
     if options.gates:

@@ -91,3 +91,11 @@ def test_digits_agree_with_ngspice(example):
     training = digits["learn"](pixels[:600], labels[:600], "sdil", runs=1, epochs=1)
     same, difference = digits["check_in_ngspice"](training, pixels[600:605])
     assert same == 5 and difference < 1e-7
+
+
+def test_flaky_bench(example):
+    with pytest.warns(RuntimeWarning, match="the instrument is off"):
+        found = example("flaky_bench")
+    stopped, sdil, raw = (found[name].errors[0] for name in ("stopped", "sdil", "raw"))
+    assert 2 < np.isfinite(stopped).sum() < len(stopped) and found["bench"].starts > 1
+    assert sdil[-1] == 0 < raw[-1]

@@ -25,7 +25,18 @@ _KINDS_OF_FORMAT_1 = {
 
 
 def migrate(records: list[Record], version: int) -> list[Record]:
-    return [_from_format_1(record) for record in records] if version == 1 else records
+    return _with_engine_named([_from_format_1(record) for record in records]) if version == 1 else records
+
+
+def _with_engine_named(records: list[Record]) -> list[Record]:
+    """In format 1 only a training named its engine, and it did not say whether ngspice had a user's transistor."""
+    if records[-1]["kind"] == "training":
+        training = records[-1]["fields"]
+        network = records[training["network"]["object"]]["fields"]
+        is_resistive = records[network["element"]["object"]]["kind"] == "resistor"
+        ours = ("kernel", "ngspice") if is_resistive else ("kernel",)
+        network["trained_on"] = " + ".join(name for name in training["engine"].split(" + ") if name not in ours)
+    return records
 
 
 def _from_format_1(record: Record) -> Record:

@@ -81,7 +81,7 @@ def load_network(path: str | Path, *, run: int = 0) -> SavedNetwork:
     require_count("run", run, 0, len(saved.runs) - 1 if isinstance(saved, Training) else 0)
     if isinstance(saved, SavedNetwork):
         return saved
-    if saved.status[run] != "ok":
+    if saved.status[run] not in ("ok", "interrupted"):
         raise InputError(f"Run {run} of {path} failed ({saved.status[run]}), so it has no gates. Choose another run.")
     return SavedNetwork(saved.network, saved.gates[run], saved.chip(run))
 

@@ -30,7 +30,7 @@ from circuits.learning.corrections import Correction
 from circuits.learning.losses import Loss
 from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
-from circuits.training.results import Procedure, State, Training
+from circuits.training.results import Procedure, State, Training, Unfinished
 from circuits.training.runs import Run
 
 FORMAT = 2
@@ -85,7 +85,7 @@ KINDS = {
     "network": Kind(
         Network,
         "node_count edges sources outputs constants element source_resistance fixed removed labels positions "
-        "gate_pattern other_elements element_of_edge learning_rates",
+        "gate_pattern other_elements element_of_edge learning_rates trained_on",
     ),
     "difference": Kind(Difference, "plus minus"),
     # Devices
@@ -117,9 +117,11 @@ KINDS = {
     "run": Kind(Run, "task draw parts gates exposure tags first_task"),
     "procedure": Kind(Procedure, "condition batch shuffle seed record_every count_energy"),
     "state": Kind(State, "gates memory held tallies status time", absent={"time": None}),
+    "unfinished": Kind(Unfinished, "removed next_window moves open_time score"),
     "training": Kind(
         Training,
-        "network runs procedure engine state windows neutral_samples errors held_out_errors trajectory wall_time",
+        "network runs procedure engine state windows neutral_samples errors held_out_errors trajectory wall_time "
+        "unfinished",
         build=_training,
     ),
 }

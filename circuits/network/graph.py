@@ -13,13 +13,15 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse.csgraph import connected_components
 
-from circuits.checks import finite_array, is_marked, require_count, require_kind, require_number
+from circuits.checks import finite_array, is_marked, require_choice, require_count, require_kind, require_number
 from circuits.devices.base import Element
 from circuits.devices.resistor import RESISTOR
 from circuits.exceptions import InputError
 
 if TYPE_CHECKING:
     import networkx
+
+    from circuits.solving.engines import Engine, EngineChoice
 
 MAX_NODES = 300_000
 MAX_EDGES = 3_000_000
@@ -35,6 +37,15 @@ class Difference:
 
     plus: Any
     minus: Any
+
+
+class _EngineName(str):
+    """A name that also holds its engine, for as long as it stays in this process. It is stored as the name alone."""
+
+    engine: Engine
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,6 +81,8 @@ class Network:
     """In a mixed network, each edge's place in `elements`. `with_element` sets this and `other_elements`."""
     learning_rates: NDArray[np.float64] | None = None
     """1/(V·s), for each edge, in place of its element's."""
+    trained_on: str = ""
+    """The name of an engine whose physics takes the place of the elements'. `train` and `with_engine` set it."""
 
     def __post_init__(self) -> None:
         require_count("The number of different elements", len(self.elements), 1, MAX_ELEMENTS)
@@ -168,7 +181,17 @@ class Network:
             other_elements=tuple(elements[place] for place in used[1:]),
             element_of_edge=places if len(used) > 1 else None,
             learning_rates=rates,
+            trained_on="" if edges is None else self.trained_on,
         )
+
+    def with_engine(self, engine: EngineChoice) -> Network:
+        """The same network, evaluated from now on by `engine`, or with "kernel" by the built-in solver."""
+        if engine is None or isinstance(engine, str) or getattr(engine, "same_physics", False):
+            require_choice("An engine given by name", engine if isinstance(engine, str) else "kernel", ["kernel"])
+            return dataclasses.replace(self, trained_on="") if self.trained_on else self
+        name = _EngineName(engine.name or type(engine).__name__)
+        name.engine = engine
+        return dataclasses.replace(self, trained_on=name)
 
     def with_learning_rates(self, rates: ArrayLike) -> Network:
         """Give each edge its own γ, in 1/(V·s), shape (edges,). `with_element` resets those of its edges."""

@@ -5,36 +5,48 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from circuits.arrays import Floats
 from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
-from circuits.solving.engines import Copy, Drive, Engine
-from circuits.solving.wiring import Wiring, lane_zeros
-from numba_kernels.circuit.external import ExternalSolver
+from circuits.solving.connection import Connection, gives_currents
+from circuits.solving.engines import Drive, Engine
+from circuits.solving.wiring import Wiring
+from numba_kernels.circuit.external import HELD, INJECTED, VOLTAGE, ExternalSolver
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class EngineBridge:
-    """`solver` serves the first lane of `gates`. Call `raise_failure` after each kernel call."""
+    """`solver` serves the first lane. Call `raise_failure` after each kernel call."""
 
     def __init__(
-        self, engine: Engine, wiring: Wiring, chip: Chip, gates: Floats, before_solve: Callable[[], object]
+        self, engine: Engine, wiring: Wiring, chip: Chip, counts_energy: bool, before_solve: Callable[[], object]
     ) -> None:
-        self._engine, self._wiring, self._gates = engine, wiring, gates[:, 0]
-        self._before_solve = before_solve
-        self._copies = [
-            Copy(wiring.network, twin, chip.threshold_offset[twin], chip.device_gain[twin]) for twin in (0, 1)
-        ]
+        network = wiring.network
+        self.connection, self._before_solve = Connection(engine, network, chip), before_solve
+        self.readings = np.full((2, network.edge_count), np.nan)
+        """V/s, with the instruction on and off. They stay NaN unless the engine gives its own."""
+        self.powers = np.zeros(2 if counts_energy and gives_currents(engine) else 0)
+        """W in each twin as last solved, if that is for the engine to say."""
         self._failure: BaseException | None = None
-        known, voltages = lane_zeros(len(wiring.resting_sources)), lane_zeros(wiring.node_count)
+        # No edge ends at the kernel's further nodes, so any voltage will do for them.
+        order = np.zeros(wiring.node_count, np.uint32)
+        order[wiring.rank] = np.arange(network.node_count)
         answers = self._answers()
         next(answers)
-        self.solver = ExternalSolver(_CALLBACK(answers.send), known, wiring.drive(), voltages)
+        self.solver = ExternalSolver(
+            _CALLBACK(answers.send),
+            order,
+            first_output=int(wiring.rank[network.output_nodes[0]]),
+            gates=np.zeros(network.edge_count),
+            sources=np.zeros(len(network.driven_nodes)),
+            drive=np.zeros((len(network.output_nodes), 3)),
+            voltages=np.zeros(network.node_count),
+        )
 
     def raise_failure(self) -> None:
-        if self._failure is not None:
-            raise self._failure
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
 
     def _answers(self) -> Generator[bool, int, None]:
         """Is sent a twin, and yields success. An exception cannot cross compiled code, so it ends the run instead.
@@ -42,36 +54,41 @@ class EngineBridge:
         A Ctrl-C that arrived in compiled code is raised on entry to Python. A generator is then already inside its
         `try`, where a function would lose it.
         """
-        succeeded = False
-        try:
-            while True:
-                succeeded = self._solve((yield succeeded))
-        except GeneratorExit:
-            raise
-        except BaseException as failure:
-            self._failure = failure
         while True:
-            yield False
+            try:
+                twin = yield False
+                while True:
+                    twin = yield self._failure is None and self._solve(twin)
+            except GeneratorExit:
+                raise
+            except BaseException as failure:
+                self._failure = failure
 
     def _solve(self, twin: int) -> bool:
         self._before_solve()
-        network = self._wiring.network
+        solver, connection = self.solver, self.connection
         held, injected = {}, {}
-        for node, is_held, voltage, current in zip(
-            network.output_nodes, *(part[:, 0].tolist() for part in self.solver.drive), strict=True
-        ):
-            if is_held:
-                held[node] = voltage
-            elif current:
-                injected[node] = current
-        sources = self.solver.known[:-1, 0].copy()
-        voltages, converged = self._engine.solve(self._copies[twin], self._gates.copy(), sources, Drive(held, injected))
-        if not converged:
+        for node, setting in zip(connection.network.output_nodes, solver.drive.tolist(), strict=True):
+            if setting[HELD]:
+                held[node] = setting[VOLTAGE]
+            elif setting[INJECTED]:
+                injected[node] = setting[INJECTED]
+        drive, is_driven = Drive(held, injected), bool(held or injected)
+        answer = connection.solve(twin, solver.gates, solver.sources.copy(), drive, len(self.powers) > 0)
+        if answer is None:
             return False
-        if np.shape(voltages) != (network.node_count,):
+        (voltages, _, readings), currents = answer
+        solver.voltages[:] = voltages
+        if currents is not None:
+            self.powers[twin] = connection.power(voltages, currents)
+        if connection.gives_readings and (twin or is_driven):
+            self._keep(readings, is_driven)
+        return True
+
+    def _keep(self, readings: np.ndarray | None, is_driven: bool) -> None:
+        if readings is None or (is_driven and np.isnan(self.readings[1, 0])):
             raise InputError(
-                f"The engine {self._engine.name!r} returned voltages of shape {np.shape(voltages)}, "
-                f"but the network has {network.node_count} nodes."
+                f"The engine {self.connection.engine.name!r} gives readings only at times. Give them with every solve."
             )
-        self.solver.voltages[self._wiring.rank, 0] = voltages
-        return bool(np.isfinite(voltages).all())
+        # Without an instruction, the neutral reading is also the window's reading.
+        self.readings[: 1 if is_driven else 2] = readings

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from circuits.network.graph import Network
 
 @dataclass(frozen=True, eq=False)
 class Copy:
-    """One of a run's two networks. The same object comes with every solve, until the network is damaged."""
+    """One of a run's two networks. Within one call of `train`, the same object comes with every solve until damage."""
 
     network: Network
     twin: int
@@ -35,15 +35,27 @@ class Solution(NamedTuple):
     voltages: NDArray[np.float64]
     """V, for each node."""
     converged: bool = True
+    readings: NDArray[np.float64] | None = None
+    """V/s, for each edge: what its own multiplier gives, with the other twin as it was last solved."""
 
 
 class Engine(Protocol):
-    """Finds steady states. Training calls it for one run at a time, from one thread unless `threads` says more."""
+    """Finds steady states. Training calls it for one run at a time, from one thread unless `threads` says more.
+
+    It may also have:
+        currents(copy, gates, voltages): A, from each edge's first node to its second. Power and energy need it.
+        retries: How often a solve that fails is asked again; by default 2.
+        same_physics: True if it solves just what the network's elements describe, so the built-in solver may stand in.
+    """
 
     name: str
 
     def solve(self, copy: Copy, gates: NDArray[np.float64], sources: NDArray[np.float64], drive: Drive) -> Solution:
         """`gates` has a voltage for each edge, and `sources` one for each of `copy.network.driven_nodes`.
 
-        A solution that is not converged fails that run alone; an exception stops all training.
+        Once the retries are spent, a solution that is not converged stops that run alone, and an exception all runs.
         """
+
+
+EngineChoice = Engine | Literal["kernel"] | None
+"""An engine; "kernel" for the built-in solver; or None for whatever trained the network."""

@@ -12,7 +12,8 @@ from circuits.checks import finite_array, require_choice, require_memory
 from circuits.exceptions import ConvergenceError, InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.network.graph import Network
-from circuits.solving.engines import Drive
+from circuits.solving.connection import Connection, choose_engine, gives_currents
+from circuits.solving.engines import Drive, Engine, EngineChoice
 from circuits.solving.wiring import Wiring, lane_zeros
 from circuits.training.runs import check_chip, check_gates
 from numba_kernels.circuit.devices import Devices
@@ -31,27 +32,52 @@ def solve(
     chip: Chip | None = None,
     twin: int = 0,
     drive: Drive | None = None,
+    engine: EngineChoice = None,
 ) -> Floats:
-    """Node voltages, shape (samples, nodes), for `inputs` of shape (samples, varying sources).
+    """Node voltages in V, shape (samples, nodes). Raises `ConvergenceError` if a sample has no solution.
 
-    `gates` may also have a row for each sample. The outputs float unless `drive` holds or feeds them. Raises
-    `ConvergenceError` if a sample has no solution.
+    Args:
+        network: The circuit.
+        gates: V: one, one for each edge, or a row of them for each sample.
+        inputs: V, shape (samples, varying sources).
+        chip: Its component errors; by default none.
+        twin: 0 for the free copy, 1 for the clamped one.
+        drive: Holds or feeds output nodes, which otherwise float.
+        engine: By default whatever trained `network`; "kernel" for the built-in solver.
     """
     require_memory("These voltages", 16 * len(np.atleast_2d(inputs)) * network.node_count, "Solve fewer samples.")
-    return np.vstack([np.empty((0, network.node_count)), *_solve_in_blocks(network, gates, inputs, chip, twin, drive)])
+    engine = choose_engine(network, engine, "solve(network, gates, inputs")
+    blocks = _solve_in_blocks(network, gates, inputs, chip, twin, drive, engine)
+    return np.vstack([np.empty((0, network.node_count)), *blocks])
 
 
-def predict(network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip | None = None) -> Floats:
-    """The free copy's outputs in V, shape (samples, outputs), without read noise."""
-    blocks = _solve_in_blocks(network, gates, inputs, chip, 0, None)
+def predict(
+    network: Network, gates: Floats | float, inputs: ArrayLike, *, chip: Chip | None = None, engine: EngineChoice = None
+) -> Floats:
+    """The free copy's outputs in V, shape (samples, outputs), without read noise. The arguments are as in `solve`."""
+    engine = choose_engine(network, engine, "predict(inputs")
+    blocks = _solve_in_blocks(network, gates, inputs, chip, 0, None, engine)
     return np.vstack([np.empty((0, len(network.outputs))), *map(network.read_outputs, blocks)])
 
 
 def currents(
-    network: Network, gates: Floats | float, voltages: ArrayLike, *, chip: Chip | None = None, twin: int = 0
+    network: Network,
+    gates: Floats | float,
+    voltages: ArrayLike,
+    *,
+    chip: Chip | None = None,
+    twin: int = 0,
+    engine: EngineChoice = None,
 ) -> Floats:
-    """Each edge's current from its first node to its second, in A, for voltages of shape (samples, nodes)."""
+    """Each edge's current from its first node to its second, in A, for `voltages` of shape (samples, nodes).
+
+    The other arguments are as in `solve`.
+    """
     rows = finite_array("voltages", np.atleast_2d(voltages), (None, network.node_count))
+    engine = choose_engine(network, engine, "currents(network, gates, voltages")
+    if engine and gives_currents(engine):
+        connection, gates = Connection(engine, network, _checked_chip(network, chip, twin)), check_gates(network, gates)
+        return np.reshape([connection.currents(twin, gates, row) for row in rows], (-1, network.edge_count))
     wiring = Wiring(network)
     renumbered = np.zeros((len(rows), wiring.node_count))
     renumbered[:, wiring.rank] = rows
@@ -61,11 +87,42 @@ def currents(
     return _samples_from_lanes(found, len(rows))
 
 
-def _devices(wiring: Wiring, gates: Floats | float, chip: Chip | None, twin: int) -> Devices:
-    chip = chip or IDEAL_PARTS.draw(wiring.network.edge_count)
-    check_chip(wiring.network, chip)
+def engine_states(
+    engine: Engine,
+    network: Network,
+    gates: Floats | float,
+    inputs: ArrayLike,
+    chip: Chip | None,
+    twin: int = 0,
+    drive: Drive | None = None,
+    with_power: bool = False,
+) -> Iterator[tuple[Floats, float]]:
+    """Each sample's node voltages, and its power in W if that is wanted."""
+    connection, sources = (
+        Connection(engine, network, _checked_chip(network, chip, twin)),
+        network.driven_voltages(inputs),
+    )
+    shape = (len(sources), network.edge_count)
+    gates = finite_array("gates", gates, shape) if np.ndim(gates) == 2 else check_gates(network, gates)
+    for sample, request in enumerate(zip(np.broadcast_to(gates, shape), sources, strict=True)):
+        if (answer := connection.solve(twin, *request, drive or Drive({}, {}), with_power)) is None:
+            cause = getattr(engine, "last_failure", "")
+            raise ConvergenceError(f"The engine {engine.name!r} found no steady state for sample {sample}. {cause}")
+        yield (
+            answer[0].voltages.copy(),
+            np.nan if answer[1] is None else connection.power(answer[0].voltages, answer[1]),
+        )
+
+
+def _checked_chip(network: Network, chip: Chip | None, twin: int) -> Chip:
+    chip = chip or IDEAL_PARTS.draw(network.edge_count)
+    check_chip(network, chip)
     require_choice("twin", twin, (0, 1))
-    return wiring.devices([chip], [check_gates(wiring.network, gates)])
+    return chip
+
+
+def _devices(wiring: Wiring, gates: Floats | float, chip: Chip | None, twin: int) -> Devices:
+    return wiring.devices([_checked_chip(wiring.network, chip, twin)], [check_gates(wiring.network, gates)])
 
 
 def _samples_in_lanes(rows: Floats) -> Floats:
@@ -79,15 +136,24 @@ def _samples_from_lanes(packed: Floats, count: int) -> Floats:
 
 
 def _solve_in_blocks(
-    network: Network, gates: Floats | float, inputs: ArrayLike, chip: Chip | None, twin: int, drive: Drive | None
+    network: Network,
+    gates: Floats | float,
+    inputs: ArrayLike,
+    chip: Chip | None,
+    twin: int,
+    drive: Drive | None,
+    engine: Engine | None,
 ) -> Iterator[Floats]:
+    held, injected = drive or Drive({}, {})
+    if strangers := {*held, *injected} - set(network.output_nodes):
+        raise InputError(f"Only output nodes {network.output_nodes} can be driven, not {sorted(strangers)}.")
+    if engine:
+        yield from (voltages[None] for voltages, _ in engine_states(engine, network, gates, inputs, chip, twin, drive))
+        return
     known = np.pad(network.driven_voltages(inputs), ((0, 0), (0, 1)))
     wiring = Wiring(network)
     own_gates = finite_array("gates", gates, (len(known), network.edge_count)) if np.ndim(gates) == 2 else None
     devices, applied = _devices(wiring, gates if own_gates is None else 0.0, chip, twin), wiring.drive()
-    held, injected = drive or Drive({}, {})
-    if strangers := {*held, *injected} - set(network.output_nodes):
-        raise InputError(f"Only output nodes {network.output_nodes} can be driven, not {sorted(strangers)}.")
     settings = [(node in held, held.get(node, 0), injected.get(node, 0)) for node in network.output_nodes]
     for part, values in zip(applied, finite_array("drive", settings, (None, 3)).T, strict=True):
         part[...] = values[:, None]

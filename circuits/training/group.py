@@ -42,23 +42,26 @@ class LaneGroup:
         self._correction, self._first_run = procedure.condition.correction, members.start
         self.chips = chips = [run.chip(network, procedure.seed, procedure.condition) for run in runs]
         devices = wiring.devices(chips, list(state.gates))
-        self.bridge = EngineBridge(engine, wiring, chips[0], devices.gates, before_solve) if engine else None
+        self.bridge = EngineBridge(engine, wiring, chips[0], procedure.count_energy, before_solve) if engine else None
+        chain = pack_chain(network, runs, chips, procedure, state, rule.needs_extras)
         self.samples = _samples(runs, procedure.shuffle, pack_exposures(exposures, chips))
         self.solver: Solver = self.bridge.solver if self.bridge else wiring.solver(devices, schedule.batch)
         self.twins = window.Twins(
             devices,
             pack_teacher(network, runs[0].task.objective, procedure.condition.clamp),
-            pack_chain(network, runs, chips, procedure, state, rule.needs_extras),
+            chain._replace(engine_readings=self.bridge.readings) if self.bridge else chain,
             floating=wiring.drive(),
             drive=wiring.drive(),
             first_output=wiring.topology.pattern.interior,
             counts_energy=bool(procedure.count_energy),
+            guesses=engine is None,
             known=in_lanes([wiring.resting_sources]),
             # An engine's twins may differ in ways that no chip describes.
             mismatched=in_lanes([np.array(chip.has_mismatch or engine is not None) for chip in chips]),
             states=lane_zeros(window.STATES, wiring.node_count),
             per_edge=lane_zeros(2, network.edge_count),
             tallies=in_lanes(list(state.tallies)),
+            engine_powers=self.bridge.powers if self.bridge else np.zeros(0),
         )
         self.records = Records(
             status=in_lanes([*state.status, np.array(loop.IDLE)][:LANES]),

@@ -38,6 +38,15 @@ def check_state(training: Training) -> None:
             raise InputError(
                 f"The training's {name} has shape {np.shape(part)}, but its runs, network and correction need {shape}."
             )
+    if (unfinished := training.unfinished) is not None:
+        fits = [np.shape(part) for part in unfinished[1:]] == [(runs,), (runs, edges), (runs,), (runs,)]
+        epochs, task = training.epochs - min(unfinished.removed, default=np.nan), training.runs[0].task
+        first = training.windows - epochs * len(task.epoch) or -len(task.inputs)
+        owed = unfinished.next_window[~np.isnan(unfinished.next_window)]
+        if not (
+            fits and max(unfinished.removed) <= training.epochs and all((first <= owed) & (owed <= training.windows))
+        ):
+            raise InputError("The training's record of where its runs stopped does not fit its runs and epochs.")
 
 
 def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int, threads: int) -> None:

@@ -54,6 +54,9 @@ class Monitor:
         return self
 
     def __exit__(self, *failure: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         with self._lock:
             self._stopped = True
             for group in self._groups:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +15,7 @@ from circuits.exceptions import ConvergenceError, InputError
 from circuits.hardware.parts import Chip
 from circuits.learning.conditions import Condition
 from circuits.network.graph import Network
+from circuits.solving.engines import EngineChoice
 from circuits.solving.steady_state import predict
 from circuits.training.differences import differences
 from circuits.training.runs import Run
@@ -22,7 +24,8 @@ from numba_kernels.circuit import window
 if TYPE_CHECKING:
     import pandas
 
-STATUSES = ("ok", "not_converged", "not_finite")
+STATUSES = ("ok", "not_converged", "not_finite", "interrupted")
+INTERRUPTED = float(STATUSES.index("interrupted"))
 
 
 @dataclass(frozen=True)
@@ -61,16 +64,34 @@ class State(NamedTuple):
     """Seconds: the sum of the exposures of all windows so far."""
 
 
+class Unfinished(NamedTuple):
+    """What runs that stopped on an engine need, beside their `State`, in order to go on in the middle of an epoch."""
+
+    removed: Mapping[int, tuple[int, ...]]
+    """The edges that are gone from each of these epochs on."""
+    next_window: Floats
+    """For each run; negative during calibration, and NaN for a run that has finished or cannot go on."""
+    moves: Floats
+    """V that each gate has gathered in its batch so far, shape (runs, edges)."""
+    open_time: Floats
+    """Seconds of that batch's windows."""
+    score: Floats
+    """The sum of that epoch's errors so far."""
+
+
 def _tag_column(values: list[Any]) -> NDArray[Any]:
     return np.array(values) if all(map(np.isscalar, values)) else np.fromiter(values, object)
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Arrays have runs along their first axis. A failed run has a `status` that says why, and NaN for its results."""
+    """Arrays have runs along their first axis. A failed run has a `status` that says why, and NaN for its results.
+
+    On an engine, such a run keeps its last good gates, and its curves up to there.
+    """
 
     network: Network
-    """With any damage done so far."""
+    """With any damage done so far, and with the engine that trained it."""
     runs: tuple[Run, ...]
     procedure: Procedure
     engine: str
@@ -86,6 +107,7 @@ class Training:
     """The gates at the start and after every `record_every` windows, shape (runs, records, edges)."""
     wall_time: Floats
     """Seconds: each run's share of the time its group of lanes took."""
+    unfinished: Unfinished | None = None
 
     @property
     def gates(self) -> Floats:
@@ -104,20 +126,30 @@ class Training:
         """The chip that a run trained on."""
         return self.runs[run].chip(self.network, self.procedure.seed, self.procedure.condition)
 
-    def predict(self, inputs: ArrayLike, run: int = 0, chip: Chip | None = None) -> Floats:
-        """A run's outputs in V, shape (samples, outputs), on its own chip or on another."""
+    def predict(
+        self, inputs: ArrayLike, run: int = 0, chip: Chip | None = None, *, engine: EngineChoice = None
+    ) -> Floats:
+        """A run's outputs in V, shape (samples, outputs).
+
+        Args:
+            inputs: V, shape (samples, varying sources).
+            run: Its index.
+            chip: By default the run's own.
+            engine: By default whatever trained it; "kernel" for the built-in solver.
+        """
         require_count("run", run, -len(self.runs), len(self.runs) - 1)
-        if self.state.status[run]:
+        if self.status[run] not in ("ok", "interrupted"):
             raise ConvergenceError(f"Run {run} failed ({self.status[run]}), so it has no gates to predict with.")
-        return predict(self.network, self.gates[run], inputs, chip=chip or self.chip(run))
+        return predict(self.network, self.gates[run], inputs, chip=chip or self.chip(run), engine=engine)
 
     def endpoints(self) -> dict[str, NDArray[Any]]:
         """The columns of `to_frame`. A run that never reaches zero error is given the horizon."""
         runs, edges = len(self.runs), int(self.network.plastic.sum())
-        at_zero = self.errors == 0
+        failed = self.state.status[:, None] != 0
+        at_zero = (self.errors == 0) & ~failed
         epochs_to_zero = np.where(at_zero.any(axis=1), at_zero.argmax(axis=1), self.epochs)
         final_stretch = np.cumprod(at_zero[:, ::-1], axis=1).sum(axis=1)
-        tallies = self.state.tallies.T
+        tallies = np.where(failed, np.nan, self.state.tallies).T
         measurements = np.maximum(tallies[window.OPEN_WINDOWS], 1) * self.network.edge_count
         tags = [{**run.task.tags, **run.tags} for run in self.runs]
         names = dict.fromkeys(name for each in tags for name in each)
@@ -135,7 +167,7 @@ class Training:
                 for run, mean in zip(self.runs, mean_exposures, strict=True)
             ],
             "status": self.status,
-            "final_error": self.errors[:, -1],
+            "final_error": np.where(failed[:, 0], np.nan, self.errors[:, -1]),
             "reached_zero": at_zero.any(axis=1),
             "epochs_to_zero": epochs_to_zero,
             "epochs_to_stable_zero": np.minimum(self.epochs + 1 - final_stretch, self.epochs),

@@ -42,6 +42,7 @@ def pack_chain(
         memory=_in_tiles(in_lanes(list(state.memory))),
         moves=lane_zeros(edges),
         tile=aligned_zeros((TILE_ROWS, TILE * LANES)),
+        engine_readings=np.full((2, 1), np.nan),
     )
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from circuits.arrays import Floats
 from circuits.background import run_in_background
 from circuits.learning.corrections import CompiledRule
-from circuits.solving.engines import Engine
 from circuits.solving.wiring import Wiring
 from circuits.training.group import LaneGroup
 from circuits.training.limits import check_size, check_state
@@ -36,21 +35,17 @@ class _Outcome(NamedTuple):
     state: State
 
 
-def advance(
-    training: Training, epochs: int, rule: CompiledRule, engine: Engine | None, threads: int, monitor: Monitor
-) -> Training:
-    """Train the runs in groups of lanes, or one at a time on an engine."""
+def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, monitor: Monitor) -> Training:
+    """Train the runs in groups of lanes, on the built-in solver."""
     check_state(training)
     wiring, schedule = monitor.wait_for(partial(Wiring, training.network)), plan_schedule(training, epochs)
     count, windows = len(training.runs), epochs * len(training.runs[0].task.epoch)
     check_size(wiring, count, training.state.memory.shape[1], epochs, record_count(schedule, windows), threads)
     exposures, solves = plan_exposures(training, epochs), solve_count(training, [epochs])
     steps = kernel_steps(schedule, windows)
-    # An engine may be tied to the caller's thread, and its Python code hears Ctrl-C there.
-    on_this_thread = engine is not None and threads == 1
 
     def train_group(members: slice) -> _Outcome:
-        group = LaneGroup(wiring, training, members, schedule, exposures[members], rule, engine, monitor.report_if_due)
+        group = LaneGroup(wiring, training, members, schedule, exposures[members], rule, None)
         with monitor.watching(group, solves):
             # Compiling or loading the kernel is no part of a run's time.
             monitor.wait_for(partial(group.advance, 0, 0))
@@ -59,10 +54,9 @@ def advance(
             seconds = np.full(group.size, (time.perf_counter() - started) / group.size)
         return _Outcome(group.errors(), group.by_run(group.records.trajectory), seconds, group.state())
 
-    size = 1 if engine else LANES
-    jobs = [partial(train_group, slice(first, first + size)) for first in range(0, count, size)]
-    outcomes = [job() for job in jobs] if on_this_thread else run_in_background(jobs, threads, monitor.report)
-    return _extended(training, _joined(outcomes), windows, neutral_count(schedule, windows), engine)
+    jobs = [partial(train_group, slice(first, first + LANES)) for first in range(0, count, LANES)]
+    outcomes = run_in_background(jobs, threads, monitor.report)
+    return _extended(training, _joined(outcomes), windows, neutral_count(schedule, windows))
 
 
 def _joined(outcomes: list[_Outcome]) -> _Outcome:
@@ -71,7 +65,7 @@ def _joined(outcomes: list[_Outcome]) -> _Outcome:
     return _Outcome(np.concatenate(errors), np.concatenate(trajectories), np.concatenate(seconds), state)
 
 
-def _extended(training: Training, new: _Outcome, windows: int, neutral_samples: int, engine: Engine | None) -> Training:
+def _extended(training: Training, new: _Outcome, windows: int, neutral_samples: int) -> Training:
     def extended(earlier: Floats | None, later: Floats, overlap: int) -> Floats:
         if earlier is None:
             earlier = np.full_like(training.errors, np.nan)
@@ -79,11 +73,9 @@ def _extended(training: Training, new: _Outcome, windows: int, neutral_samples: 
         joined[new.state.status != 0] = np.nan
         return joined
 
-    engines = [*(training.engine.split(" + ") if training.windows else []), engine.name if engine else "kernel"]
     held_out, recorded = training.runs[0].task.held_out, training.procedure.record_every
     return dataclasses.replace(
         training,
-        engine=" + ".join(dict.fromkeys(engines)),
         state=new.state,
         windows=training.windows + windows,
         neutral_samples=neutral_samples,

@@ -16,7 +16,8 @@ from circuits.learning.conditions import Condition, choose_condition
 from circuits.learning.corrections import Correction
 from circuits.learning.tasks import Task
 from circuits.network.graph import Network
-from circuits.solving.engines import Engine
+from circuits.solving.connection import choose_engine
+from circuits.solving.engines import EngineChoice
 from circuits.solving.wiring import Wiring
 from circuits.training.group import LaneGroup
 from circuits.training.results import STATUSES, Procedure
@@ -26,7 +27,7 @@ from circuits.training.signal_chain import pack_exposures
 from circuits.training.train import untrained
 from numba_kernels.circuit import window
 from numba_kernels.circuit.instruction import ERRORS
-from numba_kernels.circuit.training import GATES_MOVED
+from numba_kernels.circuit.training import GATES_MOVED, NOT_CONVERGED, OK
 
 
 class Window(NamedTuple):
@@ -46,7 +47,7 @@ class Stepper(Iterator[Window]):
     """Steps one run through its task's samples, without end, exactly as `train` does with `batch=1`.
 
     The arguments are those of `train`. `gates` may be read or set between steps. A step that Ctrl-C cuts short still
-    counts, and so may have moved the gates.
+    counts, and so may have moved the gates. On an engine, a step that fails or is cut short can be taken again.
     """
 
     def __init__(
@@ -61,8 +62,9 @@ class Stepper(Iterator[Window]):
         correction: Correction | None = None,
         gates: Floats | float | None = None,
         seed: int = 0,
-        engine: Engine | None = None,
+        engine: EngineChoice = None,
     ) -> None:
+        engine = choose_engine(network, engine, "Stepper(network, task")
         procedure = Procedure(choose_condition(condition, clamp, correction), 1, False, seed, 0, False)
         if procedure.condition.clamp.exact:
             raise InputError("The exact gradient has no clamped state to step through. Use train().")
@@ -85,6 +87,8 @@ class Stepper(Iterator[Window]):
         except BaseException:
             group.stop()
             raise
+        if status := int(group.records.status[0]):
+            raise ConvergenceError(f"The calibration failed: {STATUSES[status]}.")
 
     @property
     def gates(self) -> Floats:
@@ -120,6 +124,8 @@ class Stepper(Iterator[Window]):
                 group.rule = rule
                 group.twins = group.twins._replace(chain=group.twins.chain._replace(needs_extras=rule.needs_extras))
             group.schedule = group.schedule._replace(earlier_windows=self._windows - position)
+            if group.bridge and group.records.status[0] == NOT_CONVERGED:
+                group.records.status[0] = OK
             group.advance(position, position + 1)
             if status := int(group.records.status[0]):
                 raise ConvergenceError(f"Window {self._windows} failed: {STATUSES[status]}.")

@@ -16,9 +16,10 @@ from circuits.learning.conditions import Condition, choose_condition
 from circuits.learning.corrections import Correction
 from circuits.learning.tasks import Task
 from circuits.network.graph import Network
-from circuits.solving.engines import Engine
+from circuits.solving.connection import choose_engine
+from circuits.solving.engines import EngineChoice
 from circuits.solving.wiring import Wiring
-from circuits.training import stages
+from circuits.training import engine_runs, stages
 from circuits.training.differences import with_history
 from circuits.training.limits import check_runs, check_size
 from circuits.training.progress import Monitor, Progress
@@ -48,7 +49,7 @@ def train(
     damage: Mapping[int, Iterable[int]] | None = None,
     record_every: int = 0,
     count_energy: bool = False,
-    engine: Engine | None = None,
+    engine: EngineChoice = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Training:
@@ -74,13 +75,15 @@ def train(
         damage: The edges to remove at the start of given epochs, counted from 0.
         record_every: Keep the gates after every so many windows, in `trajectory`.
         count_energy: Sum the power in both copies' edges over the open windows, as `energy` in J.
-        engine: Finds the steady states in place of the built-in solver.
+        engine: Finds the steady states in place of the built-in solver, which is "kernel". By default it is whatever
+            trained `network`. A run that it fails, or that Ctrl-C stops, keeps its history for `resume`.
         threads: By default one for each core, or a single one with an engine.
         progress: Called on this thread, about ten times a second, with the share of the work that is done.
     """
     procedure = Procedure(
         choose_condition(condition, clamp, correction), batch, shuffle, seed, record_every, count_energy
     )
+    engine = choose_engine(network, engine, "train(network, tasks") or "kernel"
     start = Monitor(progress).wait_for(
         lambda: untrained(network, tasks, procedure, parts=parts, draws=draws, gates=gates, exposure=exposure)
     )
@@ -95,13 +98,14 @@ def resume(
     exposure: Exposure | None = None,
     parts: Parts | Chip | Sequence[Parts | Chip] | None = None,
     damage: Mapping[int, Iterable[int]] | None = None,
-    engine: Engine | None = None,
+    engine: EngineChoice = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Training:
     """Train for further epochs, with the same numbers as an unbroken run. Curves are extended.
 
-    Gates, the rule's memory and the holds carry over, whatever else is changed.
+    Gates, the rule's memory and the holds carry over, whatever else is changed. Runs that stopped on an engine first
+    go on from their last good window, so `epochs=0` finishes what was asked before.
 
     Args:
         training: What `train`, `resume` or `load_training` returned. It is left as it is.
@@ -111,13 +115,14 @@ def resume(
             the epoch counted from the start of the training.
         parts: One for all runs or one for each. Given `Parts`, each run keeps its draw, scaled to the new sizes.
         damage: The edges to remove at the start of given epochs, counted from this call.
-        engine: As in `train`. It is not remembered: pass it again, or the built-in solver takes over.
+        engine: As in `train`. A loaded training must be given its engine again.
         threads: As in `train`.
         progress: As in `train`.
     """
     require_kind("training", training, Training, "what train() returns")
     require_kind("damage", damage, Mapping | None, "a dict from epochs to lists of edges")
     require_count("epochs", epochs)
+    engine = choose_engine(training.network, engine, "resume(training, epochs=…")
     if engine and training.procedure.condition.clamp.exact:
         raise InputError("The exact gradient needs the built-in solver. Leave out engine, or use Clamp.current().")
     if threads is None:
@@ -125,6 +130,10 @@ def resume(
     require_count("threads", threads, 1)
     if not (tasks is None and exposure is None and parts is None):
         training = _changed(training, tasks, exposure, parts)
+    names = [*(training.engine.split(" + ") if training.windows else []), engine.name if engine else "kernel"]
+    training = dataclasses.replace(
+        training, network=training.network.with_engine(engine), engine=" + ".join(dict.fromkeys(names))
+    )
     networks, latest = {0: training.network}, training.network
     for epoch, edges in sorted((damage or {}).items()):
         require_count("An epoch of damage", epoch, 0, epochs)
@@ -133,10 +142,11 @@ def resume(
     lengths = np.diff([*networks, int(epochs)]).tolist()
     with Monitor(progress) as monitor:
         rule = monitor.wait_for(training.procedure.condition.correction.compiled)
+        if engine or training.unfinished:
+            return engine_runs.advance(training, networks, int(epochs), rule, engine, threads, monitor)
         monitor.total = len(training.runs) * solve_count(training, lengths)
         for network, length in zip(networks.values(), lengths, strict=True):
-            damaged = dataclasses.replace(training, network=network)
-            training = stages.advance(damaged, length, rule, engine, threads, monitor)
+            training = stages.advance(dataclasses.replace(training, network=network), length, rule, threads, monitor)
         monitor.report()
     return training
 
@@ -216,6 +226,13 @@ def _changed(
             raise InputError(f"There are {len(values)} {name} for {count} runs. Give one, or one for each run.")
         return values
 
+    if training.unfinished:
+        if "interrupted" in training.status:
+            raise InputError(
+                "This training was interrupted. Finish it with resume(training, epochs=0), then change it."
+            )
+        # The windows that failed runs still owe belong to the old settings.
+        training = dataclasses.replace(training, unfinished=None)
     exposure = _kept(exposure, training.epochs)
     runs = [
         dataclasses.replace(

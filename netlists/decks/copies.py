@@ -42,8 +42,21 @@ def output_expressions(network: Network) -> list[str]:
     return ["-".join(f"v({FREE}{node})" for node in nodes) for nodes in output_terminals(network)]
 
 
+def _trained_parts(network: Network, own: OwnParts) -> OwnParts:
+    """The parts that hold the transistor on which the network was trained, unless the caller gives another."""
+    if own.transistor or not network.trained_on:
+        return own
+    if parts := getattr(getattr(network.trained_on, "engine", None), "deck_parts", None):
+        return parts  # type: ignore[no-any-return]
+    raise InputError(
+        f"This network was trained on the engine {network.trained_on!r}, whose devices are not known here. Give their "
+        'model with own= or --model. For its own elements, use network.with_engine("kernel") or --element.'
+    )
+
+
 def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> None:
     """A subcircuit for each element. Unless `shifted`, it has no threshold offset, which saves each edge a node."""
+    own = _trained_parts(network, own)
     if own.transistor and not any(isinstance(element, Transistor) for element in network.elements):
         raise InputError("A transistor model was given, but the network has no transistor. Use transistor edges.")
     description = "One edge. gain scales its current" + (", and shift (V) adds to its threshold." if shifted else ".")
@@ -53,7 +66,7 @@ def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> 
         if own.transistor and isinstance(element, Transistor):
             line = element.instance(own.name("transistor"), gate, own.width, own.length)
             spice = SpiceEdge(line, own.definitions("transistor"))
-        block = subcircuit(_edge_kind(index), "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
+        block = subcircuit(edge_kind(index), "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
         block.raw_spice += spice.lines + "\n"
         if shifted:
             # Straight on a node with an .ic, the source spoils ngspice's pivots, and its matrix fills in tenfold.
@@ -64,13 +77,13 @@ def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> 
     deck.add(*(comment("A device's model.") + text for text in dict.fromkeys(definitions) if text), *blocks)
 
 
-def _edge_kind(element: int) -> str:
+def edge_kind(element: int) -> str:
     return f"clln_edge{element or ''}"
 
 
 def add_copy(deck: Deck, network: Network, prefix: str, gain: Floats, shift: Floats | None) -> None:
     section = deck.section(f"The {'free' if prefix == FREE else 'clamped'} copy, with nodes {prefix}0, {prefix}1, ...")
-    ends, kinds = network.edges.tolist(), [_edge_kind(place) for place in network.element_places.tolist()]
+    ends, kinds = network.edges.tolist(), [edge_kind(place) for place in network.element_places.tolist()]
     for edge in present_edges(network):
         errors = {"gain": gain[edge]} if gain[edge] != 1 else {}
         if shift is not None and shift[edge]:

@@ -51,7 +51,7 @@ def _continued(line: str) -> str:
 
 
 def _request(command: str, nodes: Sequence[str]) -> str:
-    return _continued(" ".join([command, *(f"v({node})" for node in nodes)]))
+    return _continued(" ".join([command, *(f"v({node})" for node in nodes)])) if nodes else ""
 
 
 def _options_lines(options: SolverOptions) -> list[str]:

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,17 +16,18 @@ from circuits.solving.engines import Copy, Drive, Solution
 from netlists.decks import copies
 from netlists.decks.copies import FREE
 from netlists.decks.dialects import Dialect, SolverOptions, choose_dialect
-from netlists.decks.text import Deck
+from netlists.decks.text import Deck, place
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 from netlists.ngspice.simulator import MAX_TIMEOUT, SimulationError, Simulator, WorkerLostError
 
 # S. A held output is a current source across this conductance, so one deck serves every pattern of held outputs.
 _HOLDING = 1e9
 _REMEMBERED_VOLTAGES = 100_000
+_PHYSICAL_OPTIONS = {"gmin", "gshunt", "rseries", "rshunt", "scale", "temp", "tnom"}
 
 
-def loop_deck(copy: Copy, own: OwnParts, dialect: Dialect) -> tuple[str, list[str]]:
-    """A copy's deck, and the parameters that each solve sets: gates, sources, and two for each output node."""
+def loop_deck(copy: Copy, own: OwnParts, dialect: Dialect) -> tuple[str, list[str], list[str]]:
+    """A copy's deck, what each solve sets (gates, sources, and two for each output node), and the nodes to read."""
     network, deck = copy.network, Deck("in-the-loop", "")
     edges = copies.present_edges(network)
     copies.define_edges(deck, network, own, shifted=False)
@@ -39,7 +41,25 @@ def loop_deck(copy: Copy, own: OwnParts, dialect: Dialect) -> tuple[str, list[st
         clamps.I(f"feed{node}", 0, f"{FREE}{node}", "0")
         knobs += [f"ghold{node} gain", f"ifeed{node} dc"]
     deck.add(dialect.operating_point(copies.node_names(network, FREE)))
-    return str(deck), knobs
+    return str(deck), knobs, copies.node_names(network, FREE)
+
+
+def meter_deck(copy: Copy, own: OwnParts, dialect: Dialect) -> tuple[str, list[str], list[str]]:
+    """Every edge between sources of its own, what each reading sets (gates, then ends), and the currents to read."""
+    network, deck = copy.network, Deck("currents", "")
+    edges = copies.present_edges(network)
+    copies.define_edges(deck, network, own, shifted=False)
+    copies.add_fixed_gates(deck, np.zeros(network.edge_count), edges)
+    section = deck.section("The edges, apart.")
+    for edge in edges:
+        # Turned round, so that its current is the one into the edge.
+        section.V(f"a{edge}", 0, f"a{edge}", "0")
+        section.V(f"b{edge}", 0, f"b{edge}", "0")
+        kind = copies.edge_kind(network.element_places[edge])
+        place(section, str(edge), kind, f"a{edge}", f"b{edge}", f"g{edge}", gain=copy.device_gain[edge])
+    deck.add(dialect.operating_point([]))
+    knobs = [f"vg{edge} dc" for edge in edges] + [f"v{end}{edge} dc" for edge in edges for end in "ab"]
+    return str(deck), knobs, [f"va{edge}#branch" for edge in edges]
 
 
 def _same_devices(first: Copy, second: Copy) -> bool:
@@ -52,20 +72,22 @@ def _same_devices(first: Copy, second: Copy) -> bool:
 
 def _has_stalled(network: Network, voltages: Floats) -> bool:
     """At a forward bias of 2·PHI, level 1 claims an infinite slope, so Newton's steps vanish without a solution."""
-    element = network.element
-    if not (isinstance(element, Transistor) and element.body_effect):
-        return False
-    edges = network.edges[network.present]
-    ends, movable = voltages[edges], ~np.isin(edges, network.driven_nodes)
-    if element.body != "ground":
-        ends, movable = ends - ends[:, [int(element.body == "second")]], movable | movable[:, ::-1]
-    return bool(np.any(movable & (np.abs(ends + 2 * element.surface_potential) < 1e-6)))
+    for element, members in network.edges_by_element:
+        if isinstance(element, Transistor) and element.body_effect:
+            edges = network.edges[members]
+            ends, movable = voltages[edges], ~np.isin(edges, network.driven_nodes)
+            if element.body != "ground":
+                ends, movable = ends - ends[:, [int(element.body == "second")]], movable | movable[:, ::-1]
+            if np.any(movable & (np.abs(ends + 2 * element.surface_potential) < 1e-6)):
+                return True
+    return False
 
 
 class _Bench:
     """One copy's deck in one worker, with the answers already found at the present gates."""
 
-    def __init__(self) -> None:
+    def __init__(self, write_deck: Callable[[Copy, OwnParts, Dialect], tuple[str, list[str], list[str]]]) -> None:
+        self.write_deck = write_deck
         self.copy: Copy | None = None
         self.simulator: Simulator | None = None
         self.loaded = False
@@ -92,6 +114,8 @@ class Ngspice:
     """
 
     name = "ngspice"
+    retries = 0
+    """It asks again by itself after losing a worker, and any other failure would only repeat."""
 
     def __init__(
         self,
@@ -106,6 +130,10 @@ class Ngspice:
         self.own, self.library, self.timeout = own, library, timeout
         self._dialect = choose_dialect("ngspice", options, compatibility)
         self.options, self.compatibility = dict(options or {}), compatibility
+        is_plain = _PHYSICAL_OPTIONS.isdisjoint(self._dialect.options)
+        self.same_physics = is_plain and not own.transistor
+        self.deck_parts = own if is_plain else None
+        """The parts with which an exported deck is the circuit that this engine solves, if any will do."""
         self.last_failure = ""
         """Why the latest solve that failed did so."""
         self._thread = threading.local()
@@ -145,16 +173,26 @@ class Ngspice:
         request = np.array(settings, float).tobytes()
         if request not in bench.answers:
             try:
-                bench.answers[request] = self._ask(bench, copy, effective_gates + request)
+                voltages = self._ask(bench, copy, effective_gates + request)
+                if not self.own.transistor and _has_stalled(network, voltages):
+                    raise SimulationError("ngspice stalled where a transistor's body is forward biased by twice PHI.")
+                bench.answers[request] = voltages
             except SimulationError as failure:
                 self.last_failure = str(failure)
                 return Solution(np.full(network.node_count, np.nan), converged=False)
         return Solution(bench.answers[request])
 
-    def _bench(self, copy: Copy) -> _Bench:
-        if not hasattr(self._thread, "benches"):
-            self._thread.benches = (_Bench(), _Bench())
-        free, bench = self._thread.benches[0], self._thread.benches[copy.twin]
+    def currents(self, copy: Copy, gates: Floats, voltages: Floats) -> Floats:
+        """A into each edge at its first node, for `gates` (V, each edge's) and `voltages` (V, each node's)."""
+        bench, present, found = self._bench(copy, meter_deck), copy.network.present, np.zeros(len(gates))
+        settings = (gates - copy.threshold_offset)[present], -voltages[copy.network.edges[present]].ravel()
+        found[present] = self._ask(bench, copy, np.concatenate(settings).tobytes())
+        return found
+
+    def _bench(self, copy: Copy, write_deck: Callable[..., Any] = loop_deck) -> _Bench:
+        if (twins := vars(self._thread).get(write_deck.__name__)) is None:
+            twins = vars(self._thread)[write_deck.__name__] = (_Bench(write_deck), _Bench(write_deck))
+        free, bench = twins[0], twins[copy.twin]
         if bench.copy is not copy:
             if free.copy is not None and _same_devices(free.copy, copy):
                 return free
@@ -169,16 +207,13 @@ class Ngspice:
             packed = self._ready(bench, copy).call("solve", settings)
         if packed is None:
             raise SimulationError("ngspice returned no operating point.")
-        voltages = np.frombuffer(packed)
-        if not self.own.transistor and _has_stalled(copy.network, voltages):
-            raise SimulationError("ngspice stalled where a transistor's body is forward biased by twice PHI.")
-        return voltages
+        return np.frombuffer(packed)
 
     def _ready(self, bench: _Bench, copy: Copy) -> Simulator:
         if bench.simulator is None or not bench.simulator.usable:
             bench.simulator, bench.loaded = Simulator(self.library, self.timeout), False
             self._simulators.add(bench.simulator)
         if not bench.loaded:
-            bench.simulator.load(*loop_deck(copy, self.own, self._dialect), copies.node_names(copy.network, FREE))
+            bench.simulator.load(*bench.write_deck(copy, self.own, self._dialect))
             bench.loaded = True
         return bench.simulator

@@ -156,8 +156,8 @@ class Simulator:
             return result
         self.close()
         if method == "load" or any("not parsed" in message or "aren't any circuits" in message for message in messages):
-            start = max(next(row for row, message in enumerate(messages) if is_fault(message)) - 3, 0)
-            raise InputError(f"ngspice rejected the deck: {' '.join(messages[start : start + 8])} {_OTHER_MODE}")
+            start = max(next(row for row, message in enumerate(messages) if is_fault(message)) - 5, 0)
+            raise InputError(f"ngspice rejected the deck: {' '.join(messages[start : start + 10])} {_OTHER_MODE}")
         raise SimulationError(f"ngspice found no solution: {' '.join(messages[-4:])}")
 
     def _pass_on(self, messages: list[str]) -> None:

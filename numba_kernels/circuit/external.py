@@ -2,28 +2,43 @@
 
 from typing import Any, NamedTuple
 
-from numba_kernels.circuit.devices import Devices, Drive, Floats, copy_vectors
+import numpy as np
+from numpy.typing import NDArray
+
+from numba_kernels.circuit.devices import Devices, Drive, Floats
 from numba_kernels.compilation import subroutine
-from numba_kernels.lanes import Mask, Vectors, vectors
+from numba_kernels.lanes import Mask, Vectors
+
+# Columns of `ExternalSolver.drive`.
+HELD, VOLTAGE, INJECTED = range(3)
 
 
 class ExternalSolver(NamedTuple):
-    """Serves the first lane only. `call(twin)` reads `known` and `drive`, fills `voltages`, and returns success."""
+    """Serves the first lane only, through arrays that have no lanes and follow the network's own order.
+
+    `call(twin)` reads `gates`, `sources` and `drive`, fills `voltages`, and returns success.
+    """
 
     call: Any
-    known: Floats
-    drive: Drive
+    order: NDArray[np.uint32]
+    """For each of the kernel's nodes, its place in `voltages`."""
+    first_output: int
+    gates: Floats
+    sources: Floats
+    drive: Floats
     voltages: Floats
 
 
 @subroutine
 def load_gates(solver: ExternalSolver, devices: Devices) -> None:
-    """The callback reads the gates where they are."""
+    for edge in range(len(solver.gates)):
+        solver.gates[edge] = devices.gates[edge, 0]
 
 
 @subroutine
 def load_sources(solver: ExternalSolver, known: Floats, twins: int) -> None:
-    copy_vectors(vectors(known), vectors(solver.known), len(known))
+    for source in range(len(solver.sources)):
+        solver.sources[source] = known[source, 0]
 
 
 @subroutine
@@ -32,10 +47,14 @@ def settle(
 ) -> Mask:
     if not active[0]:
         return active
-    for part in range(len(drive)):
-        copy_vectors(vectors(drive[part]), vectors(solver.drive[part]), len(drive.held))
+    for node in range(len(solver.drive)):
+        solver.drive[node, HELD] = drive.held[node, 0]
+        solver.drive[node, VOLTAGE] = drive.voltage[node, 0]
+        solver.drive[node, INJECTED] = drive.current[node, 0]
     succeeded = solver.call(twin)
-    copy_vectors(vectors(solver.voltages), voltages, len(solver.voltages))
+    first = solver.first_output
+    for node in range(len(solver.order)) if whole else range(first, first + len(solver.drive)):
+        voltages[node] = solver.voltages[solver.order[node]]
     return active & (succeeded == 0)
 
 

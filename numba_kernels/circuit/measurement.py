@@ -68,6 +68,8 @@ class SignalChain(NamedTuple):
     """What each gate has gathered in this batch, shape (edges, LANES)."""
     tile: Floats
     """Shape (corrections.TILE_ROWS, TILE·LANES)."""
+    engine_readings: Floats
+    """V/s from an engine's own multipliers, instruction on and off, shape (2, edges) with no lanes; NaN for none."""
 
 
 class Readings(NamedTuple):
@@ -120,6 +122,10 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
         measured = _measure(rate, errors, free, clamped)
         unprompted = _measure(rate, errors, neutral_free, neutral_clamped)
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted
+    if not np.isnan(chain.engine_readings[0, 0]):
+        for index in range(count):
+            reading[index] = chain.engine_readings[0, start + index]
+            neutral[index] = chain.engine_readings[1, start + index]
     if chain.random_signs:
         bits = random_bits(vectors(chain.keys)[SIGN_KEY], counter + start)
         for index in range(count):

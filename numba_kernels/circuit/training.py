@@ -17,9 +17,9 @@ from numba_kernels.noise import uniform
 Integers = NDArray[np.int64]
 
 OK, NOT_CONVERGED, NOT_FINITE, IDLE, RULE_FAULT = 0.0, 1.0, 2.0, 3.0, 4.0
-# Entries of `Records.signals`: whether the solver has yet to see the current gates, the samples solved so far, and
-# another thread's request to stop.
-GATES_MOVED, SOLVED, STOP, SIGNALS = range(4)
+# Entries of `Records.signals`: whether the solver has yet to see the current gates, the samples solved so far,
+# another thread's request to stop, and the step after the last whole one.
+GATES_MOVED, SOLVED, STOP, NEXT_STEP, SIGNALS = range(5)
 
 
 class Samples(NamedTuple):
@@ -128,14 +128,18 @@ def train_windows(
             finished = epoch == schedule.epochs
             skipped = samples.training_samples if schedule.scores_in_passing and not finished else 0
             _evaluate(solver, twins, samples, records, epoch, skipped)
-            if finished or records.signals[STOP]:
+            if records.signals[STOP] or not any_lane(status[0] == OK):
                 return
+            if finished:
+                records.signals[NEXT_STEP] = step + 1
+                return
+            # Warm starts stay within an epoch, so a resumed run needs no voltages to continue exactly.
+            fill_vectors(vectors(twins.states[FREE]), splat(0.0), twins.states.shape[1])
+        if epoch >= 0 and (position == 0 or step == start):
             timing = vectors(samples.exposures[min(epoch, len(samples.exposures) - 1)])
             levels[EXPOSURE], levels[LEAK_PER_WINDOW] = timing[0], timing[1]
             if samples.shuffle:
                 _shuffle(samples, vectors(twins.chain.keys)[SHUFFLE_KEY], schedule.earlier_epochs + epoch)
-            # Warm starts stay within an epoch, so a resumed run needs no voltages to continue exactly.
-            fill_vectors(vectors(twins.states[FREE]), splat(0.0), twins.states.shape[1])
 
         for lane in range(LANES):
             _load_sample(twins, samples, lane, samples.order[position, lane] if epoch >= 0 else position)
@@ -146,7 +150,10 @@ def train_windows(
             sampled, neutrals = window % schedule.neutral_every == 0, neutrals + window // schedule.neutral_every + 1
         failed = learn(solver, twins, correct, status[0] == OK, window, sampled, neutrals)
         status[0] = where(failed, NOT_CONVERGED, status[0])
+        if not any_lane(status[0] == OK):
+            return
         records.signals[SOLVED] += 1
+        records.signals[NEXT_STEP] = step + 1
         # Spare and failed lanes hold nonsense, so what the rule does with it is no fault.
         faulted = (levels[FAULTED] != 0.0) & (status[0] == OK)
         if any_lane(faulted):

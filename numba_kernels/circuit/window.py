@@ -37,6 +37,8 @@ class Twins(NamedTuple):
     drive: Drive
     first_output: int
     counts_energy: bool
+    guesses: bool
+    """Whether a solve starts from the state before it. An engine has no use for that."""
     known: Floats
     """The sample's varying sources, then the constant ones and ground."""
     mismatched: Floats
@@ -46,6 +48,8 @@ class Twins(NamedTuple):
     per_edge: Floats
     """Scratch, shape (2, edges)."""
     tallies: Floats
+    engine_powers: Floats
+    """W in each twin as an engine last solved it, with no lanes. Empty if the devices give the power."""
 
 
 @subroutine
@@ -78,13 +82,13 @@ def _descend(solver: Solver, twins: Twins, duration: Vector) -> None:
 def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, sampled: bool, samples: int) -> Mask:
     """Run one window on the loaded sample; a negative `window` only calibrates. Returns the lanes that failed."""
     devices, teacher, chain, states = twins.devices, twins.teacher, twins.chain, twins.states
-    nodes, tallies = states.shape[1], vectors(twins.tallies)
+    guessed, tallies = states.shape[1] * twins.guesses, vectors(twins.tallies)
     free = neutral = vectors(states[FREE])
     failed = settle(solver, devices, FREE_TWIN, twins.floating, live, free, True)
     mismatched = live & ~failed & (vectors(twins.mismatched)[0] != 0.0)
     if any_lane(mismatched):
         neutral = vectors(states[NEUTRAL])
-        copy_vectors(free, neutral, nodes)
+        copy_vectors(free, neutral, guessed)
         failed |= settle(solver, devices, CLAMPED_TWIN, twins.floating, mismatched, neutral, True)
 
     seen = _read(chain, states, free, window, 0)
@@ -99,15 +103,17 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
     first, second = free, neutral
     if any_lane(taught):
         second = vectors(states[CLAMPED])
-        copy_vectors(neutral, second, nodes)
+        copy_vectors(neutral, second, guessed)
         failed |= settle(solver, devices, CLAMPED_TWIN, twins.drive, taught, second, True)
         if teacher.centres:
             first = vectors(states[OPPOSED])
-            copy_vectors(free, first, nodes)
+            copy_vectors(free, first, guessed)
             set_drive(teacher, seen + twins.first_output, -0.5, twins.drive)
             failed |= settle(solver, devices, FREE_TWIN, twins.drive, taught, first, True)
             seen = _read(chain, states, first, window, 0)
 
+    if not any_lane(live & ~failed):
+        return failed  # The window leaves no trace, so it can be run again.
     is_open = duration != 0.0
     # A rule with a state sees shut windows too, or its state would depend on the other lanes.
     if any_lane(is_open) or samples > 0 or chain.memory.size > 0:
@@ -129,6 +135,9 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
     if twins.counts_energy:
         for twin in range(2):
             voltages = second if twin else first
-            power = edge_currents(devices, twin, voltages, vectors(twins.per_edge[0]), vectors(twins.per_edge[1]))
-            tallies[ENERGY] += power * duration
+            if len(twins.engine_powers):
+                tallies[ENERGY] += twins.engine_powers[twin] * duration
+            else:
+                power = edge_currents(devices, twin, voltages, vectors(twins.per_edge[0]), vectors(twins.per_edge[1]))
+                tallies[ENERGY] += power * duration
     return failed

@@ -29,6 +29,7 @@ class AuditedEngine:
 
     def __init__(self, engine: circuits.Engine) -> None:
         self.name, self._engine = engine.name, engine
+        self.retries = getattr(engine, "retries", 0)
         self.runs: list[_RunRecord] = []
 
     def solve(self, copy: circuits.Copy, gates: Floats, sources: Floats, drive: circuits.Drive) -> circuits.Solution:

@@ -113,3 +113,23 @@ def test_a_bsim_card_learns_and_leaves_no_log(tmp_path, monkeypatch):
         training = circuits.train(GRID, TASK, epochs=8, exposure=0.1, engine=engine)
     assert training.errors[0, 0] > 0 and training.errors[0, -1] == 0
     assert not list(tmp_path.iterdir())
+
+
+def test_a_users_transistor_evaluates_and_exports_what_it_trained():
+    own = netlists.OwnParts(transistor=".model mine nmos level=1 vto=1.4 kp=8e-4 gamma=1 phi=0.6 is=0")
+    element = circuits.Transistor(slope=8e-4, threshold=1.4, body_effect=1, surface_potential=0.6)
+    settings = {"epochs": 2, "exposure": 0.01, "parts": circuits.HARDWARE_PARTS, "gates": 2.5, "count_energy": True}
+    with netlists.Ngspice(own) as engine:
+        training = circuits.train(GRID.without_edges([3]), TASK, engine=engine, **settings)
+    twin = circuits.train(GRID.without_edges([3]).with_element(element), TASK, **settings)
+    np.testing.assert_allclose(training.predict(TASK.inputs), twin.predict(TASK.inputs), rtol=0, atol=1e-7)
+    assert training.endpoints()["energy"] == pytest.approx(twin.endpoints()["energy"], rel=1e-5)
+    found, expected = (circuits.power(each.network, each.gates[0], TASK.inputs) for each in (training, twin))
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+    nodes = netlists.simulate(netlists.op_deck(training.network, twin.gates[0], TASK.inputs[1], chip=twin.chip()))
+    assert nodes["n8"] - nodes["n10"] == pytest.approx(twin.predict(TASK.inputs[1])[0], abs=1e-7)
+
+
+def test_ngspice_on_the_networks_own_elements_leaves_it_to_any_solver(engine):
+    assert not circuits.train(GRID, TASK, epochs=0, exposure=0.1, engine=engine).network.trained_on
+    assert GRID.with_engine(netlists.Ngspice(options={"temp": 85})).trained_on == "ngspice"

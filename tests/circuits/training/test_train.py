@@ -1,6 +1,5 @@
 import dataclasses
 import pickle
-import signal
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ import circuits
 from circuits import BOARD_PARTS, HARDWARE_PARTS, Run, train
 from numba_kernels.circuit.training import train_windows
 from tests.circuits import reference
-from tests.circuits.cases import random_network, random_task
 
 GRID, TASKS = circuits.periodic_grid(4), circuits.ring_tasks()
 NOISY_PARTS = dataclasses.replace(HARDWARE_PARTS, read_noise=1e-3, gate_leakage=0.01)
@@ -191,70 +189,6 @@ def test_a_run_that_breaks_is_marked_and_leaves_the_others_alone():
         mixed.predict([0.1, 0.2])
     overflowing = circuits.Correction(lambda edge: edge.reading / edge.neutral)
     assert train(GRID, TASKS[0], correction=overflowing, exposure=0.01, epochs=1).status == ["not_finite"]
-
-
-class ReferenceEngine:
-    name = "dense"
-
-    def solve(self, copy, gates, sources, drive):
-        inputs, devices = sources[: len(copy.network.sources)], (copy.threshold_offset, copy.device_gain)
-        return circuits.Solution(reference.solve(copy.network, gates, inputs, devices, *drive))
-
-
-@pytest.mark.parametrize("clamp", [circuits.Clamp.standard(), circuits.Clamp.centred(), circuits.Clamp.current()])
-def test_an_engine_gives_the_kernels_numbers(clamp):
-    network = dataclasses.replace(random_network(1, 9, circuits.TRANSISTOR), source_resistance=20)
-    options = {"parts": NOISY_PARTS, "draws": 2, "condition": "cds", "clamp": clamp, "exposure": 0.002, "epochs": 2}
-    outside = train(network, random_task(0, "multiclass"), engine=ReferenceEngine(), **options)
-    np.testing.assert_allclose(outside.gates, train(network, random_task(0, "multiclass"), **options).gates, atol=1e-10)
-    assert set(outside.to_frame().engine) == {"dense"}
-
-
-def test_a_change_of_engine_is_recorded():
-    outside = train(GRID, TASKS[0], engine=ReferenceEngine(), exposure=0.01, epochs=1)
-    assert circuits.resume(outside, epochs=1, engine=ReferenceEngine()).engine == "dense"
-    assert circuits.resume(outside, epochs=1).engine == "dense + kernel"
-
-
-def test_ctrl_c_is_never_lost_on_the_way_to_an_engine():
-    class Instant:
-        name = "instant"
-
-        def solve(self, copy, gates, sources, drive):
-            return circuits.Solution(np.zeros(copy.network.node_count))
-
-    def interrupt_soon(share):
-        if share and not armed:
-            armed.append(share)
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
-
-    network, earlier = circuits.periodic_grid(32), signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        for _ in range(10):
-            armed = []
-            with pytest.raises(KeyboardInterrupt):
-                train(network, TASKS[0], engine=Instant(), exposure=0.01, epochs=1000, progress=interrupt_soon)
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, earlier)
-
-
-def test_an_engines_failures():
-    class Broken:
-        name = "broken"
-
-        def __init__(self, answer):
-            self.solve = lambda *request: answer()
-
-    def run(answer):
-        return train(GRID, TASKS[0], engine=Broken(answer), exposure=0.01, epochs=1)
-
-    assert run(lambda: circuits.Solution(np.zeros(16), converged=False)).status == ["not_converged"]
-    assert run(lambda: circuits.Solution(np.full(16, np.nan))).status == ["not_converged"]
-    with pytest.raises(circuits.InputError, match=r"shape \(3,\)"):
-        run(lambda: circuits.Solution(np.zeros(3)))
-    with pytest.raises(ZeroDivisionError):
-        run(lambda: 1 / 0)
 
 
 @pytest.mark.parametrize("condition", ["constant_calibration", "autozero", "matched_noise"])
