@@ -53,6 +53,8 @@ class Connection:
         self._retries = getattr(engine, "retries", RETRIES)
         require_count("The engine's retries", self._retries)
         self.has_answered = False
+        self.failure: Exception | None = None
+        """What the engine last raised with no retry left."""
         self.gives_readings = False
         self._latest: dict[int, tuple[Floats, Drive]] = {}
 
@@ -74,6 +76,7 @@ class Connection:
                     return solution, currents
             except Exception as failure:
                 if attempt == self._retries or isinstance(failure, InputError):
+                    self.failure = failure
                     raise
         return None
 

@@ -53,7 +53,7 @@ def advance(
     except BaseException as failure:
         stopped = work.stop()
         # What has never answered is more likely broken than flaky, and has left nothing to lose.
-        if work.has_answered and isinstance(failure, Exception) and not isinstance(failure, InputError):
+        if work.has_answered and failure in work.engine_failures and not isinstance(failure, InputError):
             message = f"The training was interrupted by {failure!r}. It keeps its history, and {_HOW_TO_RESUME}"
             warnings.warn(message, RuntimeWarning, stacklevel=3)
             return stopped
@@ -70,7 +70,8 @@ def _lengthened(training: Training, networks: Mapping[int, Network], epochs: int
     windows = epochs * len(training.runs[0].task.epoch)
     state = State(*(part.copy() for part in training.state))
     earlier = training.unfinished or Unfinished({}, np.full(runs, np.nan), 0 * state.gates, *np.zeros((2, runs)))
-    next_window = np.where(state.status == loop.OK, training.windows, earlier.next_window)
+    only_finishes = training.unfinished and not epochs and networks[0].removed == training.network.removed
+    next_window = np.where((state.status == loop.OK) & (not only_finishes), training.windows, earlier.next_window)
     if not training.windows:
         next_window += kernel_steps(schedule, windows).start
     state.status[~np.isnan(next_window)] = INTERRUPTED
@@ -105,6 +106,7 @@ class _Work:
         self._length, starts = len(training.runs[0].task.epoch), sorted(self._unfinished.removed)
         self._stages = [range(*ends) for ends in zip(starts, [*starts[1:], training.epochs], strict=True)]
         self._busy, self._stopping = [threading.Lock() for _ in training.runs], False
+        self.engine_failures: list[Exception | None] = []
         self._wirings: dict[int, Wiring] = {}
         nexts = self._unfinished.next_window
         monitor.total = sum(self._solves(first, training.windows, True) for first in nexts[~np.isnan(nexts)]) or 1
@@ -171,7 +173,9 @@ class _Work:
                 status = group.records.status[0] or INTERRUPTED
             finally:
                 training.wall_time[run] += time.perf_counter() - started
-                self.has_answered |= group.bridge is not None and group.bridge.connection.has_answered
+                if group.bridge:
+                    self.has_answered |= group.bridge.connection.has_answered
+                    self.engine_failures.append(group.bridge.connection.failure)
                 self._store(run, group, step, status)
 
     def _store(self, run: int, group: LaneGroup, first: int, status: float) -> None:

@@ -2,6 +2,7 @@ import dataclasses
 import pickle
 import signal
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -235,8 +236,8 @@ def test_a_run_stopped_at_any_solve_resumes_to_the_numbers_of_an_unbroken_one(pl
             circuits.save_training(tmp_path / "stopped.npz", stopped)
             stopped = circuits.load_training(tmp_path / "stopped.npz")
         assert_same(circuits.resume(stopped, epochs=0, engine=(second := Flaky())), whole)
-        # Finished runs are scored once more, and only the window or evaluation that failed is repeated.
-        assert call + second.calls <= counter.calls + 4 + 7
+        # Only the window that failed is repeated, with the evaluation before it if it opens an epoch.
+        assert call + second.calls <= counter.calls + 7
         if call % 7 == 0 and "exposure" not in plan:
             assert_same(circuits.resume(stopped, epochs=1, engine=Flaky()), longer)
 
@@ -252,6 +253,17 @@ def test_retries_are_as_many_as_stated():
     with pytest.raises(circuits.InputError, match="Finish it"):
         circuits.resume(stopped, epochs=1, exposure=0.1)
     np.testing.assert_allclose(circuits.resume(stopped, epochs=0, engine="kernel").gates, whole.gates, atol=1e-10)
+
+
+def test_an_exception_of_the_callers_own_is_raised():
+    class Slow(Flaky):
+        def solve(self, *request):
+            time.sleep(0.02)
+            return super().solve(*request)
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        small_training(Slow(), progress=lambda share: 1 / (share == 0))
+    assert "interrupted" in caught.value.training.status
 
 
 def test_threads_that_are_stopped_keep_their_windows():
