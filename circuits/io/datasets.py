@@ -56,7 +56,8 @@ def read_dataset(
     notes: list[str] = []
     table = read_table(path, header=header, note=notes.append)
     if header is None and str(label) not in table and number(str(label)) > 0 and label in list(table.cells.iloc[0]):
-        table = read_table(path, header=True, note=(notes := []).append)  # The names are numbers, such as years.
+        notes.clear()
+        table = read_table(path, header=True, note=notes.append)  # The names are numbers, such as years.
     label = table.column(label)
     names = [table.column(name) for name in features] or [name for name in table.columns if name != label]
     if label in names:
@@ -73,7 +74,8 @@ def read_dataset(
     if len(unfit) == len(names) and (counts := [name for name in names if unfit[name] == "is a serial number"]):
         notes.append(f"Column {counts[-1]!r} {unfit.pop(counts[-1])} by its values, but is kept as the only feature.")
     notes += [f"Column {name!r} {why}, and is left out." for name, why in unfit.items()]
-    columns, missing = {}, Counter({label: int(gaps.sum())})
+    columns: dict[tuple[str, str], np.ndarray] = {}
+    missing = Counter({label: int(gaps.sum())})
     for name, column in ((name, values[name]) for name in names if name not in unfit):
         missing[name] = int((absent := pd.isna(column)).sum())
         if texts := sorted({*column[~absent]}) if column.dtype == object else []:

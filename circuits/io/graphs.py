@@ -146,7 +146,7 @@ def _end_columns(table: Sheet) -> list[str]:
     likely = [name for name in table.columns if not re.fullmatch(_NOT_AN_END, name)]
     if len(likely) > 2:
         first, second, third = ({*table.cells[name]} for name in likely[:3])
-        if len(second) == 1 and first & third:  # As in a -> b.
+        if len(second) == 1 and first & third and not min(second).isdigit():  # As in a -> b.
             del likely[1]
         elif len(first - second - third) == len(table) and second & third:  # R1, R2, … name the edges.
             del likely[0]

@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -123,7 +123,7 @@ def _proves_decimal(joined: str, mark: str) -> bool:
     return mark in joined and bool(re.search(pattern, f"\0{joined}\0"))
 
 
-def _votes(cells: np.ndarray) -> list[bool]:
+def _votes(cells: Iterable[str]) -> list[bool]:
     return [not math.isnan(number(cell)) for cell in cells if not _NO_NUMBER.fullmatch(cell)]
 
 
@@ -138,7 +138,8 @@ def has_word(row: list[str], numeric: np.ndarray) -> bool:
 
 def _judge_columns(first: list[str], rest: np.ndarray) -> tuple[bool, bool]:
     """A header has a word over numbers, or words that its columns never repeat, or pandas' names 0, 1, 2, …."""
-    if has_word(first, numeric := numeric_columns(rest if len(rest) else np.array([first]))):
+    numeric = numeric_columns(rest if len(rest) else np.array([first]))
+    if has_word(first, numeric) or [first[0], *rest[:2, 0]] in (["", "0", "1"], ["", "1", "2"]):
         return True, True
     texts = [(first[place], set(rest[:, place])) for place in np.flatnonzero(~numeric)]
     is_new = [name not in values for name, values in texts if len(values) <= len(rest) / 2 or not numeric.any()]
@@ -250,16 +251,18 @@ def _find_start(rows: list[Row], numbers: np.ndarray) -> int:
     width = _usual_width(rows)[1]
     cells = np.array([[*map(str.strip, row), *[""] * width][:width] for row in rows[:_SAMPLE_ROWS]], object)
     usual, numeric = (cells != "").mean(axis=0) > 0.5, numeric_columns(cells)
-    filled, heads = (cells[:, usual] != "").sum(axis=1), {}
+    filled, uses, heads, data = (cells[:, usual] != "").sum(axis=1), Counter(cells.flat), {}, []
     for place, row in enumerate(cells):
+        count = filled[place] + (not row[0] and usual[0])
         if has_word(row, numeric):
             # The fullest row of words is the header, and of those the last to open a block.
             opens = width == 1 or place - 1 not in heads or numbers[place] > numbers[place - 1] + 1
-            heads[place] = (len(rows[place]) == width, filled[place] + (not row[0] and usual[0]), opens, place)
-        elif filled[place] + (not row[0] and usual[0]) >= usual.sum():
+            heads[place] = (len(rows[place]) == width, count, _votes(row[numeric]).count(False), opens, place)
+        elif count >= usual.sum():
             break
-        elif len(rows[place]) >= width and all(_votes([cell]) != [False] or cell in cells[place + 1 :] for cell in row):
-            break  # Data with gaps.
+        elif len(rows[place]) >= width and (any(_votes(row)) or any(uses[cell] > 1 for cell in row if cell)):
+            data.append(place)  # A row with gaps, unless a header follows.
+    place = min([*data, place])
     names = cells[place:, 0]
     is_named = len({*names}) == len(names) and not any(number(name) % 1 > 0 for name in names)
     if place and is_named and len(rows[place - 1]) == filled[place - 1] == usual.sum() - 1 == width - 1 > 1:

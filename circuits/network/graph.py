@@ -147,7 +147,7 @@ class Network:
             node_count=len(index),
             edges=np.array([(index[first], index[second]) for first, second, _ in edges]),
             element=element,
-            fixed=tuple(np.flatnonzero(marks).tolist()),
+            fixed=tuple(number for number, mark in enumerate(marks) if mark),
             labels=tuple(index),
             positions=np.array(positions) if all(np.shape(position) == (2,) for position in positions) else None,
             **_terminals(index, sources, outputs, constants or {}),
