@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from circuits.checks import require_memory
+from circuits.checks import require_count, require_memory
 from circuits.exceptions import InputError
+from circuits.network.graph import Network
 from circuits.solving.wiring import Wiring
-from circuits.training.results import State, Training
+from circuits.training.results import Procedure, State, Training
 from circuits.training.runs import Run
 from numba_kernels.circuit.window import TALLIES
 from numba_kernels.lanes import LANES
@@ -49,9 +50,23 @@ def check_state(training: Training) -> None:
             raise InputError("The training's record of where its runs stopped does not fit its runs and epochs.")
 
 
+def check_request(network: Network, runs: Sequence[Run], draws: int, procedure: Procedure, epochs: int) -> None:
+    """Refuse results that cannot fit, before any run is built and before the network is analysed."""
+    require_count("epochs", epochs)
+    windows = int(epochs) * len(runs[0].task.epoch)
+    records = windows // procedure.record_every if procedure.record_every else 0
+    _require_room(network, len(runs) * int(draws), procedure.condition.correction.memory, int(epochs), records, 1, 0)
+
+
 def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int, threads: int) -> None:
-    per_run = 8 * (wiring.network.edge_count * (2 + stored + records) + 4 * epochs)
+    _require_room(wiring.network, runs, stored, epochs, records, threads, wiring.bytes_per_group())
+
+
+def _require_room(
+    network: Network, runs: int, stored: int, epochs: int, records: int, threads: int, solver_bytes: int
+) -> None:
+    per_run = 8 * (network.edge_count * (2 + stored + records) + 4 * epochs)
     # Results exist twice while groups are joined, and a group always has all its lanes.
-    needed = 3 * runs * per_run + min(threads, -(-runs // LANES)) * (wiring.bytes_per_group() + LANES * per_run)
-    job = f"Training {runs:,} runs of {wiring.network.edge_count:,} edges for {epochs:,} epochs"
+    needed = 3 * runs * per_run + min(threads, -(-runs // LANES)) * (solver_bytes + LANES * per_run)
+    job = f"Training {runs:,} runs of {network.edge_count:,} edges for {epochs:,} epochs"
     require_memory(job, needed, "Train fewer runs or epochs in one call, or record the gates less often.")

@@ -21,7 +21,7 @@ from circuits.solving.engines import EngineChoice
 from circuits.solving.wiring import Wiring
 from circuits.training import engine_runs, stages
 from circuits.training.differences import with_history
-from circuits.training.limits import check_runs, check_size
+from circuits.training.limits import check_request, check_runs, check_size
 from circuits.training.progress import Monitor, Progress
 from circuits.training.results import Procedure, State, Training
 from circuits.training.runs import Exposure, Run, check_gates
@@ -85,7 +85,9 @@ def train(
     )
     engine = choose_engine(network, engine, "train(network, tasks") or "kernel"
     start = Monitor(progress).wait_for(
-        lambda: untrained(network, tasks, procedure, parts=parts, draws=draws, gates=gates, exposure=exposure)
+        lambda: untrained(
+            network, tasks, procedure, parts=parts, draws=draws, gates=gates, exposure=exposure, epochs=epochs
+        )
     )
     return resume(start, epochs=epochs, damage=damage, engine=engine, threads=threads, progress=progress)
 
@@ -121,7 +123,7 @@ def resume(
     """
     require_kind("training", training, Training, "what train() returns")
     require_kind("damage", damage, Mapping | None, "a dict from epochs to lists of edges")
-    require_count("epochs", epochs)
+    check_request(training.network, training.runs, 1, training.procedure, epochs)
     engine = choose_engine(training.network, engine, "resume(training, epochs=…")
     if engine and training.procedure.condition.clamp.exact:
         raise InputError("The exact gradient needs the built-in solver. Leave out engine, or use Clamp.current().")
@@ -160,20 +162,25 @@ def untrained(
     draws: int,
     gates: Floats | float | None,
     exposure: Exposure | None,
+    epochs: int = 0,
 ) -> Training:
-    """Checked runs at their initial gates, not yet evaluated."""
+    """Checked runs at their initial gates, not yet evaluated, with room for `epochs`."""
     items = [tasks] if isinstance(tasks, Task | Run) else list(tasks)
     require_count("draws", draws, 1)
     for item in items:
         require_kind("A task", item, Task | Run, "a Task(inputs, targets) or a Run")
     count = int(draws) * len(items)
     require_count("The number of runs", count, 1, MAX_RUNS)
+    given = [item if isinstance(item, Run) else Run(item) for item in items]
+    require_kind("network", network, Network, "a Network, such as periodic_grid(4)")
+    require_kind("A run's task", given[0].task, Task, "a Task(inputs, targets)")
+    check_request(network, given, draws, procedure, epochs)
     wiring = Wiring(network)
     check_size(wiring, count, procedure.condition.correction.memory, 0, 0, 1)
     if gates is not None and not np.isscalar(gates):
         gates = check_gates(network, gates)  # A copy, since the runs outlive this call.
     shared = {"parts": parts, "gates": gates, "exposure": _kept(exposure)}
-    firsts = [_completed(item if isinstance(item, Run) else Run(item), shared) for item in items]
+    firsts = [_completed(run, shared) for run in given]
     check_runs(firsts, wiring)
     runs = tuple(dataclasses.replace(run, draw=run.draw * int(draws) + draw) for run in firsts for draw in range(draws))
     state = State(

@@ -10,7 +10,7 @@ HUGE = np.broadcast_to(0.1, (10**13, 2))
 
 
 def no_work(share):
-    pytest.fail("Training began.")
+    assert share == 0, "Training began."
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,9 @@ def no_work(share):
         lambda: circuits.Task(HUGE, HUGE[:, 0]),
         lambda: circuits.Task(TASK.inputs, TASK.targets, sequence=range(10**13)),
         lambda: circuits.classification_task(HUGE[: 10**7], np.zeros(10**7), classes=10_000),
+        lambda: circuits.train(GRID, TASK, epochs=10**6, draws=10**6, exposure=0.01),
+        lambda: circuits.train(GRID, TASK, epochs=10**30, exposure=0.01),
+        lambda: circuits.train(GRID, TASK, epochs=10**12, exposure=0.01, damage={10**6: [1]}, progress=no_work),
         lambda: circuits.predict(GRID, 2.3, HUGE),
     ],
 )
