@@ -69,10 +69,12 @@ def _field_docstrings(kind: type) -> dict[str, str]:
     }
 
 
+PART_DESCRIPTIONS = _field_docstrings(Parts)
+
+
 def _with_a_field_for_each_error(kind: Class) -> Class:
-    docstrings = _field_docstrings(Parts)
     for field in dataclasses.fields(Parts):
-        described = tyro.conf.arg(help=docstrings.get(field.name), help_behavior_hint="(default: as in --parts)")
+        described = tyro.conf.arg(help=PART_DESCRIPTIONS.get(field.name), help_behavior_hint="(default: as in --parts)")
         kind.__annotations__[field.name] = Annotated[field.type | None, described]  # type: ignore[operator]
         setattr(kind, field.name, None)
     return kind

@@ -5,12 +5,12 @@ from functools import partial
 import matplotlib.figure
 import numpy as np
 
-from analysis import Figure, shared_legend
+from analysis import Figure, chance_line, shared_legend
 from protocols.hardware_tier.gates import AGREEMENT
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring.condition_styles import condition_style
-from protocols.ring.figures import draw_curves, draw_trained_networks
-from protocols.ring.runs import TASKS
+from protocols.ring.condition_styles import condition_label, condition_style
+from protocols.ring.figures import draw_curves, trained_networks_figure
+from protocols.ring.runs import CHANCE
 
 _CONTROLS = {IDEAL_OVERCLAMP: "overclamp", MATCHED_SDIL: "sdil"}
 _SMALLEST_MISS = 1e-17
@@ -32,9 +32,10 @@ def _draw_errors(tier: Tier, figure: matplotlib.figure.Figure) -> None:
                 axes.hlines(place, 100 * mean.low, 100 * mean.high, color="black", linewidth=0.8)
                 value = f"{100 * mean.estimate:.1f}"
                 axes.annotate(value, (100 * mean.high, place), (3, 0), textcoords="offset points", va="center")
-            axes.set(xlabel=label, title=f"side {side}, {tier.settings.engine}")
+            axes.set(xlabel=label, title=f"Side {side}, {tier.settings.engine}")
+            chance_line(axes, 100 * CHANCE, vertical=True)
             axes.margins(x=0.1)
-    panels[0, 0].set_yticks(range(len(tier.arms)), tier.arms)
+    panels[0, 0].set_yticks(range(len(tier.arms)), map(condition_label, tier.arms))
     panels[0, 0].invert_yaxis()
 
 
@@ -42,7 +43,7 @@ def _draw_curves(tier: Tier, figure: matplotlib.figure.Figure) -> None:
     panels = figure.subplots(1, len(tier.outcomes), sharey=True, squeeze=False)[0]
     for axes, (side, arms) in zip(panels, tier.outcomes.items(), strict=True):
         draw_curves(axes, {name: outcome for name, outcome in arms.items() if name != MATCHED_SDIL})
-        axes.set(xlabel="Epoch", title=f"side {side}, {tier.settings.engine}")
+        axes.set(xlabel="Epoch", title=f"Side {side}, {tier.settings.engine}")
     panels[0].set_ylabel("Error (%)")
     shared_legend(figure, columns=4)
 
@@ -54,12 +55,12 @@ def _draw_agreement(tier: Tier, figure: matplotlib.figure.Figure) -> None:
         axes.plot(np.maximum(misses, _SMALLEST_MISS), np.full(len(misses), place), "|", color=_colour(arm), ms=8)
     axes.axvline(AGREEMENT, color="black", linestyle="--", linewidth=0.8)
     axes.set(xscale="log", xlabel="Largest difference between kernel and ngspice in a run (V)")
-    axes.set_yticks(range(len(tier.arms)), tier.arms)
+    axes.set_yticks(range(len(tier.arms)), map(condition_label, tier.arms))
     axes.invert_yaxis()
 
 
 def error_figure(tier: Tier) -> Figure:
-    caption = "Error with 95% intervals over tasks. Pale bars are controls."
+    caption = "Training error with 95% intervals over tasks. Pale bars are controls, and the dotted line is chance."
     return Figure(
         "errors", caption, partial(_draw_errors, tier), (7, len(tier.outcomes) * (0.9 + 0.2 * len(tier.arms)))
     )
@@ -72,12 +73,7 @@ def learning_figures(tier: Tier) -> list[Figure]:
         return [curves]
     side = min(tier.outcomes)
     examples = {name: outcome for name, outcome in tier.outcomes[side].items() if name not in _CONTROLS}
-    caption = (
-        f"The first task ({TASKS[0].name}) on side {side}. Above: trained gates. Below: the kernel's output at those "
-        "gates over the plane of the two inputs, with the samples coloured by their label."
-    )
-    draw = partial(draw_trained_networks, outcomes=examples)
-    return [curves, Figure("trained_networks", caption, draw, (1.2 + 1.3 * len(examples), 3.0))]
+    return [curves, trained_networks_figure(examples, f"side {side}")]
 
 
 def agreement_figure(tier: Tier) -> Figure:

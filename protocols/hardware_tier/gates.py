@@ -10,15 +10,16 @@ AGREEMENT = 1e-6
 """V."""
 
 H1 = Gate("H1", "The kernel and ngspice agree on node voltages within 1 µV, on gates visited in this run.")
-H2 = Gate("H2", "Clean learning ends at zero error on at least 90% of tasks.")
-H3 = Gate("H3", "CDS ends with less error than raw.")
-H4 = Gate("H4", "CDS recovers at least 80% of the gap from raw to clean.")
+H2 = Gate("H2", "On ideal parts, at least 90% of tasks end at zero error.")
+H3 = Gate("H3", "CDS ends with less error than uncorrected learning.")
+H4 = Gate("H4", "CDS recovers at least 80% of the gap from uncorrected learning to ideal parts.")
 
+_CONDITION = "With these parts, the networks in ngspice and the multiplier and hold modelled outside it"
 # Only a run through ngspice can pass H1, so a run on the kernel earns none of these.
 CLAIMS = (
     Claim("The kernel is a faithful twin of ngspice on these circuits.", ("H1",)),
-    Claim("In ngspice, with these parts, CDS lowers the final error.", ("H1", "H2", "H3")),
-    Claim("In ngspice, with these parts, CDS restores most of clean learning.", ("H1", "H2", "H3", "H4")),
+    Claim(f"{_CONDITION}, CDS lowers the training error.", ("H1", "H2", "H3")),
+    Claim(f"{_CONDITION}, CDS removes most of what the parts cost.", ("H1", "H2", "H3", "H4")),
 )
 
 
@@ -62,10 +63,10 @@ def _clean_learns(tier: Tier, side: int) -> tuple[bool, str]:
 
 def _cds_helps(tier: Tier, side: int) -> tuple[bool, str]:
     gap = tier.difference(side, "raw", "cds")
-    return gap.low > 0, f"raw minus CDS is {gap:.1%}"
+    return gap.low > 0, f"uncorrected minus CDS is {gap:.1%}"
 
 
 def _cds_recovers(tier: Tier, side: int) -> tuple[bool, str]:
     if (recovery := tier.recovery(side, "cds")) is None:
-        return False, "raw is not resolved from clean, so there is no gap to recover"
+        return False, "uncorrected learning is not resolved from ideal parts, so there is no gap to recover"
     return recovery.estimate >= 0.8, f"{recovery:.1%}"

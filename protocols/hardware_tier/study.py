@@ -1,6 +1,7 @@
 """Choose the exposure on the kernel, run every arm on the chosen engine, and judge the tier."""
 
 import dataclasses
+from collections.abc import Mapping
 from functools import partial
 
 import netlists
@@ -8,9 +9,9 @@ from analysis import Findings
 from protocols.hardware_tier import audit, gates, report
 from protocols.hardware_tier.boards import Board, build_board
 from protocols.hardware_tier.settings import Settings
-from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
-from protocols.ring.exposure import clean_arm, select_exposures, selection_section
-from protocols.ring.runs import Arm, check_size, run_arms
+from protocols.hardware_tier.tier import MATCHED_SDIL, Tier
+from protocols.ring.exposure import Control, choose_exposures, control_arms, control_name, exposure_sections
+from protocols.ring.runs import Arm, check_size, failure_warnings, run_arms
 from protocols.runner import Runner
 
 # Small enough that an interruption loses seconds, and large enough to hide the start of two workers.
@@ -24,17 +25,17 @@ def _on_ngspice(arm: Arm, own: netlists.OwnParts, timeout: float) -> Arm:
     )
 
 
-def _arms(settings: Settings, side: int, board: Board, base: Arm) -> dict[str, Arm]:
+def _arms(settings: Settings, side: int, board: Board, controls: Mapping[Control, Arm]) -> dict[str, Arm]:
     plans = {}
     for condition in settings.conditions:
-        plans[str(condition)] = (condition, "ideal" if condition == "clean" else "hardware")
-        if condition == "overclamp":
-            plans[IDEAL_OVERCLAMP] = (condition, "ideal")
+        plans[condition] = (condition, "ideal" if condition == "clean" else "hardware")
+        if control_name(condition) != "clean":
+            plans[control_name(condition)] = (condition, "ideal")
         if condition == "sdil":
             plans[MATCHED_SDIL] = (condition, "matched")
     return {
         name: dataclasses.replace(
-            base,
+            controls[Control(control_name(condition), side)],
             name=f"side{side}-{name}",
             condition=condition,
             parts=board.parts_by_name[kind],
@@ -56,14 +57,15 @@ def run(settings: Settings, runner: Runner) -> Findings:
         network = boards[min(boards)].network
         netlists.simulate(netlists.op_deck(network, network.element.initial_gate, [0, 0], own=own))
 
-    bases = {side: clean_arm(settings, side, network=board.network) for side, board in boards.items()}
-    planned = [arm for side, base in bases.items() for arm in _arms(settings, side, boards[side], base).values()]
+    controls: dict[Control, Arm] = {}
+    for side, board in boards.items():
+        controls |= control_arms(settings, side, board.network)
+    planned = [arm for side, board in boards.items() for arm in _arms(settings, side, board, controls).values()]
     check_size(planned, settings.workers)
-    selections = {} if settings.exposure else select_exposures(runner, bases)
-    bases |= {side: dataclasses.replace(bases[side], exposure=each.exposure) for side, each in selections.items()}
+    controls, choices = choose_exposures(settings, runner, controls)
     if settings.engine == "ngspice":
-        bases = {side: _on_ngspice(base, own, settings.timeout) for side, base in bases.items()}
-    arms = {side: _arms(settings, side, boards[side], base) for side, base in bases.items()}
+        controls = {key: _on_ngspice(arm, own, settings.timeout) for key, arm in controls.items()}
+    arms = {side: _arms(settings, side, board, controls) for side, board in boards.items()}
     flat = [arm for of_side in arms.values() for arm in of_side.values()]
     outcomes = iter(run_arms(runner, f"Training every condition on {settings.engine}", flat))
     tier = Tier(settings, {side: {name: next(outcomes) for name in of_side} for side, of_side in arms.items()})
@@ -73,8 +75,10 @@ def run(settings: Settings, runner: Runner) -> Findings:
         tier="hardware" if settings.engine == "ngspice" else "kernel",
         runs=tier.runs,
         results=report.results(tier),
-        headlines=report.headlines(tier),
+        question="Does SDIL survive mismatched twins and a subtraction made with a switch and a capacitor?",
+        answer=report.answer(tier),
+        headlines=failure_warnings(tier.runs),
         gates=gates.judge(tier),
         claims=gates.CLAIMS,
-        sections=report.sections(tier, boards[min(boards)], [selection_section(selections)] if selections else []),
+        sections=report.sections(tier, boards[min(boards)], exposure_sections(choices)),
     )

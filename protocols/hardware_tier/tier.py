@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from analysis import Bootstrap, Interval
 from protocols.hardware_tier.settings import Settings
+from protocols.ring.endpoints import ENDPOINTS, mirror_pairs
 from protocols.ring.runs import TASKS, Outcome
 
 IDEAL_OVERCLAMP, MATCHED_SDIL = "overclamp_ideal_parts", "sdil_matched_twins"
@@ -34,7 +34,7 @@ class Tier:
         return list(next(iter(self.outcomes.values())))
 
     def mean(self, side: int, arm: str, endpoint: str = "final_error") -> Interval:
-        return self.bootstrap.mean(self.outcomes[side][arm].by_task(endpoint))
+        return ENDPOINTS[endpoint].bounded(self.bootstrap.mean(self.outcomes[side][arm].by_task(endpoint)))
 
     def difference(self, side: int, first: str, second: str, endpoint: str = "final_error") -> Interval:
         return self.bootstrap.difference(*(self.outcomes[side][arm].by_task(endpoint) for arm in (first, second)))
@@ -44,10 +44,8 @@ class Tier:
         if not {"raw", "clean"} <= set(self.arms) or self.difference(side, "raw", "clean").low <= 0:
             return None
         errors = (self.outcomes[side][name].by_task("final_error") for name in ("raw", "clean", arm))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self.bootstrap.interval(lambda raw, clean, own: np.nan_to_num((raw - own) / (raw - clean)), *errors)
+        return self.bootstrap.interval(lambda raw, clean, own: (raw - own) / (raw - clean), *errors)
 
     def mirror_pair_mean(self, side: int, arm: str) -> Interval:
-        """Final error, where rotations r and r + 4, which swap the two classes, count once."""
-        pairs = self.outcomes[side][arm].by_task("final_error").reshape(-1, 2, 4).mean(axis=1).ravel()
-        return Bootstrap(len(pairs), seed=self.settings.seed).mean(pairs)
+        pairs = mirror_pairs(self.outcomes[side][arm].by_task("final_error"))
+        return Bootstrap(len(pairs), seed=self.settings.seed).mean(pairs).clipped(0, 1)

@@ -1,18 +1,19 @@
-"""Choosing each network's exposure from clean runs alone."""
+"""Each clamp's control on ideal parts, and the exposure that those runs alone choose for it."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.figure
 import numpy as np
 import pandas as pd
 
 import circuits
-from analysis import PALETTE, Figure, Section, Table
+from analysis import PALETTE, Figure, Section, Table, chance_line, shared_legend
 from circuits.devices.presets import ELEMENTS
-from protocols.ring.runs import Arm, Outcome, run_arms
+from protocols.ring.condition_styles import condition_label
+from protocols.ring.runs import CHANCE, Arm, Outcome, run_arms
 from protocols.ring.settings import RingSettings
 from protocols.runner import Runner
 
@@ -20,11 +21,24 @@ CANDIDATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 """Seconds."""
 
 
-def clean_arm(settings: RingSettings, side: int, network: circuits.Network | None = None, **details: Any) -> Arm:
-    """The arm that a study's others on this side derive from. An exposure yet to be chosen is a placeholder."""
+class Control(NamedTuple):
+    name: str
+    side: int
+
+
+def control_name(condition: str) -> str:
+    """The runs on ideal parts that a condition is measured from. One with its own clamp has its own."""
+    shares_clamp = circuits.CONDITIONS[condition].clamp == circuits.CONDITIONS["clean"].clamp
+    return "clean" if shares_clamp else f"{condition}_ideal_parts"
+
+
+def control_arms(
+    settings: RingSettings, side: int, network: circuits.Network | None = None, **details: Any
+) -> dict[Control, Arm]:
+    """The arms that a study's others on this side derive from. An exposure yet to be chosen is a placeholder."""
     element = settings.choose_element()
-    return Arm(
-        name=f"side{side}-clean",
+    clean = Arm(
+        name="",
         network=network or circuits.periodic_grid(side, element),
         network_file="" if network is None and element in ELEMENTS.values() else f"networks/side{side}.npz",
         condition="clean",
@@ -34,12 +48,17 @@ def clean_arm(settings: RingSettings, side: int, network: circuits.Network | Non
         seed=settings.seed,
         **details,
     )
+    others = {control_name(name): name for name in settings.conditions if control_name(name) != "clean"}
+    return {
+        Control(name, side): dataclasses.replace(clean, name=f"side{side}-{name}", condition=condition)
+        for name, condition in {"clean": "clean", **others}.items()
+    }
 
 
 @dataclass(frozen=True)
 class ExposureChoice:
     trials: Sequence[Outcome]
-    """Clean runs at each of the `CANDIDATES`."""
+    """A control's runs at each of the `CANDIDATES`."""
 
     @property
     def mean_errors(self) -> list[float]:
@@ -51,6 +70,12 @@ class ExposureChoice:
         return self.trials[int(np.argmin(self.mean_errors))]
 
     @property
+    def fastest(self) -> Outcome:
+        """By another rule that is as fair: of those with the lowest error, the soonest at stable zero."""
+        epochs = [trial.by_task("epochs_to_stable_zero").mean() for trial in self.trials]
+        return self.trials[np.lexsort((epochs, self.mean_errors))[0]]
+
+    @property
     def exposure(self) -> float:
         return self.chosen.arm.exposure
 
@@ -60,38 +85,54 @@ class ExposureChoice:
         return reason + ("; at an end of the range" if self.exposure in (CANDIDATES[0], CANDIDATES[-1]) else "")
 
 
-def select_exposures(runner: Runner, arms: Mapping[int, Arm]) -> dict[int, ExposureChoice]:
-    """Try every candidate on one arm for each side. The arms' own condition, draws and exposure are not used."""
+def choose_exposures(
+    settings: RingSettings, runner: Runner, controls: Mapping[Control, Arm]
+) -> tuple[dict[Control, Arm], dict[Control, ExposureChoice]]:
+    """The controls at their exposures, and how each was chosen unless the settings give one.
+
+    A chosen trial is the control itself, so its stored units are found again by name.
+    """
+    if settings.exposure:
+        return dict(controls), {}
     trials = [
-        dataclasses.replace(arm, name=f"{arm.name}-exposure{exposure:g}", condition="clean", draws=1, exposure=exposure)
-        for arm in arms.values()
+        dataclasses.replace(arm, name=f"{arm.name}-exposure{exposure:g}", exposure=exposure)
+        for arm in controls.values()
         for exposure in CANDIDATES
     ]
-    outcomes = iter(run_arms(runner, "Choosing exposures on clean runs", trials))
-    return {side: ExposureChoice([next(outcomes) for _ in CANDIDATES]) for side in arms}
+    outcomes = iter(run_arms(runner, "Choosing exposures on ideal parts", trials))
+    choices = {control: ExposureChoice([next(outcomes) for _ in CANDIDATES]) for control in controls}
+    return {control: choice.chosen.arm for control, choice in choices.items()}, choices
 
 
-def selection_section(selections: Mapping[int, ExposureChoice]) -> Section:
+def exposure_sections(choices: Mapping[Control, ExposureChoice]) -> list[Section]:
+    """Empty if the exposure was given."""
+    names, sides = (list(dict.fromkeys(control[part] for control in choices)) for part in (0, 1))
+
     def draw(figure: matplotlib.figure.Figure) -> None:
-        axes = figure.subplots()
-        for index, (side, selection) in enumerate(selections.items()):
-            colour, errors = PALETTE[index % len(PALETTE)], 100 * np.array(selection.mean_errors)
-            axes.plot(CANDIDATES, errors, "o-", color=colour, label=f"side {side}")
-            axes.plot(selection.exposure, errors.min(), "o", color=colour, fillstyle="none", markersize=8 + 1.5 * index)
-        axes.set(xscale="log", xlabel="Exposure (s)", ylabel="Clean final error (%)")
-        axes.set_xticks(CANDIDATES, [f"{exposure:g}" for exposure in CANDIDATES])
-        axes.minorticks_off()
-        figure.legend(loc="outside right upper")
+        panels = dict(zip(names, figure.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True))
+        for (name, side), choice in choices.items():
+            index, errors = sides.index(side), 100 * np.array(choice.mean_errors)
+            colour, axes = PALETTE[index % len(PALETTE)], panels[name]
+            axes.plot(CANDIDATES, errors, "o-", color=colour, label=f"Side {side}")
+            axes.plot(choice.exposure, errors.min(), "o", color=colour, fillstyle="none", markersize=7 + 1.5 * index)
+        for name, axes in panels.items():
+            chance_line(axes, 100 * CHANCE)
+            axes.set(xscale="log", xlabel="Exposure (s)", title=condition_label(name))
+            axes.set_xticks(CANDIDATES[::2], [f"{exposure:g}" for exposure in CANDIDATES[::2]])
+            axes.minorticks_off()
+        panels["clean"].set_ylabel("Final error (%)")
+        shared_legend(figure)
 
-    rows = [(side, each.exposure, f"{min(each.mean_errors):.2%}", each.remark) for side, each in selections.items()]
-    table = pd.DataFrame(rows, columns=["Side", "Exposure (s)", "Clean final error", "Why"])
-    return Section(
-        "Exposure",
-        [
-            "Each side's exposure is chosen on clean runs alone, and then used for every condition.",
-            Table("Chosen exposures", table, terminal=True),
-            Figure(
-                "exposure_selection", "Clean final error at each candidate. Rings mark the choices.", draw, (6, 2.8)
-            ),
-        ],
-    )
+    rows = [
+        (condition_label(name), side, choice.exposure, f"{min(choice.mean_errors):.2%}", choice.remark)
+        for each in names
+        for (name, side), choice in choices.items()
+        if name == each
+    ]
+    blocks: list[str | Table | Figure] = [
+        "Each side's exposure is chosen on ideal parts alone, and then used for every condition. A condition with a "
+        "clamp of its own, such as overclamping, gets its own choice from the same candidates.",
+        Figure("exposure_selection", "Final error at each candidate. Rings mark the choices.", draw, (7, 2.8)),
+        Table("Chosen exposures", pd.DataFrame(rows, columns=["Runs", "Side", "Exposure (s)", "Final error", "Why"])),
+    ]
+    return [Section("Exposure", blocks)] if choices else []

@@ -1,6 +1,7 @@
 """What the ring studies draw: learning curves, and a trained network."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import matplotlib.axes
 import matplotlib.figure
@@ -8,15 +9,17 @@ import numpy as np
 from matplotlib.colors import Normalize
 
 import circuits
+from analysis import Figure, chance_line
 from circuits.learning.tasks import RING_LABEL
-from protocols.ring.condition_styles import condition_style
-from protocols.ring.runs import TASKS, Outcome
+from protocols.ring.condition_styles import condition_label, condition_style
+from protocols.ring.runs import CHANCE, TASKS, Outcome
 
 
 def draw_curves(axes: matplotlib.axes.Axes, outcomes: Mapping[str, Outcome]) -> None:
     """Mean error against epoch, on an axis that is linear up to 1 and logarithmic beyond."""
     for condition, outcome in outcomes.items():
         axes.plot(100 * outcome.curves, **condition_style(condition))
+    chance_line(axes, 100 * CHANCE)
     epochs = next(iter(outcomes.values())).arm.epochs
     ticks = [0, *(10**power for power in range(int(np.log10(epochs)) + 1))]
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
@@ -25,21 +28,32 @@ def draw_curves(axes: matplotlib.axes.Axes, outcomes: Mapping[str, Outcome]) -> 
     axes.minorticks_off()
 
 
-def draw_trained_networks(figure: matplotlib.figure.Figure, outcomes: Mapping[str, Outcome]) -> None:
+def _draw_trained_networks(figure: matplotlib.figure.Figure, outcomes: Mapping[str, Outcome]) -> None:
     """The first run of each condition: its gates above, its decision map below."""
     panels = figure.subplots(2, len(outcomes), squeeze=False)
     output_scale, images = Normalize(-3 * RING_LABEL, 3 * RING_LABEL), None
     for (above, below), (condition, outcome) in zip(panels.T, outcomes.items(), strict=True):
         network, gates, arm = outcome.arm.network, outcome.first_gates, outcome.arm
         if outcome.runs["status"][0] != "ok":
-            above.set_title(f"{condition}\nfailed", fontsize=8)
+            above.set_title(f"{condition_label(condition)}\nfailed", fontsize=7)
             continue
-        above.set_title(f"{condition}\nerror {outcome.runs['final_error'][0]:.0%}", fontsize=8)
+        above.set_title(f"{condition_label(condition)}\nerror {outcome.runs['final_error'][0]:.0%}", fontsize=7)
         chip = None if condition == "clean" else circuits.Run(TASKS[0], parts=arm.parts).chip(network, arm.seed)
         images = (
             circuits.plot_gates(above, network, gates),
             circuits.plot_decision_map(below, network, gates, TASKS[0], chip=chip, resolution=32, norm=output_scale),
         )
-        below.set(xticks=[], yticks=[], xlabel="", ylabel="")
+        below.set(xticks=[], yticks=[], xlabel="First input", ylabel="Second input" if below is panels[1, 0] else "")
     for row, image, label in zip(panels, images or (), ("Gate (V)", "Output (V)"), strict=False):
         figure.colorbar(image, ax=row, label=label, shrink=0.85, pad=0.02, aspect=12)
+
+
+def trained_networks_figure(outcomes: Mapping[str, Outcome], setting: str) -> Figure:
+    """`setting` names the side and parts."""
+    caption = (
+        f"The first task ({TASKS[0].name}) on its first chip, {setting}. Above: trained gates, where squares are "
+        "inputs, diamonds constant sources and circles outputs. Below: the kernel's output over the plane of the two "
+        "inputs, from 0 V to full scale, with the eight samples coloured by their label."
+    )
+    draw = partial(_draw_trained_networks, outcomes=outcomes)
+    return Figure("trained_networks", caption, draw, (1.2 + 1.35 * len(outcomes), 3.4))

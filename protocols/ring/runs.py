@@ -18,6 +18,9 @@ from circuits.solving.wiring import Wiring
 from protocols.runner import Arrays, Runner, Unit
 
 TASKS = circuits.ring_tasks()
+WINDOWS_PER_EPOCH = len(TASKS[0].inputs)
+CHANCE = 0.5
+"""The error of guessing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +71,10 @@ class Outcome:
 
     def by_run(self, endpoint: str) -> NDArray[np.float64]:
         """Shape (draws, tasks). A run that failed numerically counts as error 1."""
+        if endpoint == "ends_at_zero":
+            return (self.by_run("final_error") == 0).astype(float)
+        if endpoint == "updates_to_stable_zero":
+            return self.by_run("epochs_to_stable_zero") * WINDOWS_PER_EPOCH * self.arm.network.plastic.sum()
         values = self.runs[endpoint].to_numpy(float).reshape(-1, len(TASKS))
         return np.nan_to_num(values, nan=1.0) if endpoint in ("final_error", "curve_area") else values
 
@@ -78,7 +85,17 @@ class Outcome:
     @property
     def solved(self) -> NDArray[np.float64]:
         """For each task, the share of its draws that end at zero error."""
-        return (self.by_run("final_error") == 0).mean(axis=0)
+        return self.by_task("ends_at_zero")
+
+    @property
+    def is_lucky(self) -> bool:
+        """Whether over a tenth of its runs touch zero error and yet end above it."""
+        return bool((self.by_run("reached_zero") > self.by_run("ends_at_zero")).mean() > 0.1)
+
+
+def failure_warnings(runs: pd.DataFrame) -> list[str]:
+    failed = int((runs["status"] != "ok").sum())
+    return [f"{failed:,} of {len(runs):,} runs failed numerically, and count as error 1."] * bool(failed)
 
 
 def check_size(arms: Sequence[Arm], workers: int) -> None:

@@ -1,6 +1,6 @@
 """The ladder's figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import matplotlib.axes
@@ -8,11 +8,13 @@ import matplotlib.figure
 import numpy as np
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from analysis import Figure, shared_legend
-from protocols.ring.condition_styles import condition_style
-from protocols.ring.figures import draw_curves, draw_trained_networks
-from protocols.ring.runs import TASKS, Outcome
-from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
+from analysis import Figure, chance_line, shared_legend
+from protocols.ring.condition_styles import condition_label, condition_style
+from protocols.ring.endpoints import ENDPOINTS
+from protocols.ring.figures import draw_curves, trained_networks_figure
+from protocols.ring.runs import CHANCE
+from protocols.sdil_ladder.ladder import Ladder
+from protocols.sdil_ladder.scaling import CLAIMED, Scaling
 
 
 def _finish(axes: matplotlib.axes.Axes, ladder: Ladder, logarithmic: bool) -> None:
@@ -26,13 +28,16 @@ def _finish(axes: matplotlib.axes.Axes, ladder: Ladder, logarithmic: bool) -> No
     axes.minorticks_off()
 
 
-def _draw_series(axes: matplotlib.axes.Axes, ladder: Ladder, parts: str, endpoint: str) -> None:
-    for condition in ladder.settings.conditions:
-        bounds = [(each.low, each.estimate, each.high) for each in ladder.intervals[parts, condition, endpoint]]
-        low, mean, high = np.transpose(bounds) * (100 if endpoint in SHARES else 1)
-        style = condition_style(condition)
-        axes.plot(ladder.edges, mean, marker="o", **style)
-        axes.vlines(ladder.edges, low, high, color=style["color"], linewidth=3, alpha=0.35)
+def _draw_series(axes: matplotlib.axes.Axes, ladder: Ladder, parts: str, endpoint: str, joined: bool = True) -> None:
+    for index, arm in enumerate(ladder.arms):
+        intervals = map(ENDPOINTS[endpoint].shown, ladder.intervals[parts, arm, endpoint])
+        low, mean, high = np.transpose([(each.low, each.estimate, each.high) for each in intervals])
+        # Series are set a little apart, since several share one value.
+        edges, style = ladder.edges * 1.035 ** (index - (len(ladder.arms) - 1) / 2), condition_style(arm)
+        axes.plot(edges, mean, marker="o", **style | ({} if joined else {"linestyle": "none"}))
+        axes.vlines(edges, low, high, color=style["color"], linewidth=2, alpha=0.35)
+        lucky = [ENDPOINTS[endpoint].first_touch and each.is_lucky for each in ladder.by_side(parts, arm)]
+        axes.plot(edges[lucky], mean[lucky], "o", color=style["color"], markerfacecolor="white", markersize=5, zorder=6)
 
 
 def _draw_endpoints(ladder: Ladder, endpoints: Sequence[str], figure: matplotlib.figure.Figure) -> None:
@@ -40,28 +45,53 @@ def _draw_endpoints(ladder: Ladder, endpoints: Sequence[str], figure: matplotlib
     for row, endpoint in zip(panels, endpoints, strict=True):
         for axes, parts in zip(row, ladder.settings.parts, strict=True):
             _draw_series(axes, ladder, parts, endpoint)
+            axes.set_title(f"{parts.capitalize()} parts")
+            if endpoint in ("final_error", "curve_area"):
+                chance_line(axes, 100 * CHANCE)
         for axes in row:
-            _finish(axes, ladder, logarithmic=endpoint not in SHARES)
-        row[0].set_ylabel(ENDPOINTS[endpoint] + (" (%)" if endpoint in SHARES else ""))
-    for top, bottom, parts in zip(panels[0], panels[-1], ladder.settings.parts, strict=True):
-        top.set_title(f"{parts} parts")
-        bottom.set_xlabel("Edges")
-    shared_legend(figure)
+            _finish(axes, ladder, logarithmic=not ENDPOINTS[endpoint].is_share)
+        row[0].set_ylabel(ENDPOINTS[endpoint].title)
+    for axes in panels[-1]:
+        axes.set_xlabel("Edges")
+    shared_legend(figure, columns=4)
+
+
+def _draw_growth(rules: Mapping[str, Scaling], figure: matplotlib.figure.Figure) -> None:
+    settings = next(iter(rules.values())).ladder.settings
+    panels = figure.subplots(len(rules), len(settings.parts), sharex=True, sharey=True, squeeze=False)
+    for row, (rule, scaling) in zip(panels, rules.items(), strict=True):
+        primary = {key: each for key, each in scaling.ladder.outcomes.items() if key[1] in ("raw", "sdil")}
+        ladder = Ladder(settings, primary)
+        for axes, parts in zip(row, settings.parts, strict=True):
+            _draw_series(axes, ladder, parts, CLAIMED, joined=False)
+            fits = []
+            for arm in ladder.arms:
+                means, slope = ladder.values(parts, arm, CLAIMED).mean(axis=1), scaling.slopes[parts, arm, CLAIMED]
+                assert slope is not None
+                line = np.exp(
+                    np.log(means).mean() + slope.estimate * (np.log(ladder.edges) - np.log(ladder.edges).mean())
+                )
+                label = f"{condition_label(arm)}, slope {slope:.2f}"
+                fits += axes.plot(ladder.edges, line, color=condition_style(arm)["color"], linewidth=1, label=label)
+            axes.legend(handles=fits, loc="upper left")
+            axes.set_title(f"{rule} exposure, {parts} parts")
+        row[0].set_ylabel(ENDPOINTS[CLAIMED].title)
+    for axes in panels.flat:
+        _finish(axes, ladder, logarithmic=True)
+    for axes in panels[-1]:
+        axes.set_xlabel("Edges")
 
 
 def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
     labels = {"wall_time": "Wall time of a run (ms)"} | {
-        name: ENDPOINTS[name] for name in ("neutral_observations", "stored_scalars")
+        name: ENDPOINTS[name].title for name in ("neutral_observations", "stored_scalars")
     }
     for axes, (endpoint, label) in zip(figure.subplots(1, 3), labels.items(), strict=True):
-        for condition in ladder.settings.conditions:
-            means = ladder.values(ladder.settings.parts[0], condition, endpoint).mean(axis=1)
+        for name in ladder.settings.conditions:
+            means = ladder.values(ladder.settings.parts[0], name, endpoint).mean(axis=1)
             if means.all():
                 axes.plot(
-                    ladder.edges,
-                    means * (1e3 if endpoint == "wall_time" else 1),
-                    marker="o",
-                    **condition_style(condition),
+                    ladder.edges, means * (1e3 if endpoint == "wall_time" else 1), marker="o", **condition_style(name)
                 )
         _finish(axes, ladder, logarithmic=bool(axes.lines))
         if endpoint == "wall_time":
@@ -76,61 +106,57 @@ def _draw_learning_curves(ladder: Ladder, figure: matplotlib.figure.Figure) -> N
     panels = figure.subplots(len(settings.parts), len(ladder.sides), sharex=True, sharey=True, squeeze=False)
     for row, parts in zip(panels, settings.parts, strict=True):
         for axes, side in zip(row, ladder.sides, strict=True):
-            draw_curves(axes, {name: ladder.outcomes[parts, name, side] for name in settings.conditions})
+            draw_curves(axes, {name: ladder.outcomes[parts, name, side] for name in ladder.arms})
         row[0].set_ylabel(f"Error on {parts} parts (%)")
     for top, bottom, side in zip(panels[0], panels[-1], ladder.sides, strict=True):
-        top.set_title(f"side {side}")
+        top.set_title(f"Side {side}")
         bottom.set_xlabel("Epoch")
-    shared_legend(figure)
+    shared_legend(figure, columns=4)
 
 
 def endpoint_figures(ladder: Ladder) -> list[Figure]:
-    errors = ("curve_area", "reached_zero")
-    speeds = ("epochs_to_zero", "epochs_to_stable_zero", "updates_to_zero")
+    def by_size(name: str, caption: str, *endpoints: str) -> Figure:
+        return Figure(name, caption, partial(_draw_endpoints, ladder, endpoints), (7, 1 + 2 * len(endpoints)))
+
+    horizon = f"A run that never gets there counts as {ladder.settings.epochs} epochs. Hollow points are luck."
+    costs = (
+        "The cost of one run. The counts are exact, and wall time is a run's share of its batch's, so neither has an "
+        "interval. A condition that takes no neutral readings is left out of (b) and (c)."
+    )
     return [
-        Figure(
-            "final_error_by_size",
-            "Final error against size. Bars are 95% intervals over tasks.",
-            partial(_draw_endpoints, ladder, ["final_error"]),
-            (7, 2.7),
-        ),
-        Figure(
+        by_size("final_error_by_size", "Final training error. Bars are 95% intervals over tasks.", "final_error"),
+        by_size(
             "progress_by_size",
-            "The area under the error curve, and the share of runs that ever reach zero error.",
-            partial(_draw_endpoints, ladder, errors),
-            (7, 4.5),
+            "Progress in training. Hollow points are luck.",
+            "curve_area",
+            "ends_at_zero",
+            "reached_zero",
         ),
-        Figure(
+        by_size(
             "time_to_zero_by_size",
-            f"Time to zero error against size. A run that never gets there counts as {ladder.settings.epochs} epochs.",
-            partial(_draw_endpoints, ladder, speeds),
-            (7, 6.4),
+            f"Time to zero error. {horizon}",
+            "epochs_to_stable_zero",
+            "epochs_to_zero",
+            "updates_to_zero",
         ),
-        Figure(
-            "cost_by_size",
-            "The cost of one run. Only SDIL and constant calibration take neutral readings, and each stores one value "
-            "for each edge.",
-            partial(_draw_costs, ladder),
-            (7, 2.7),
-        ),
+        Figure("cost_by_size", costs, partial(_draw_costs, ladder), (7, 2.7)),
     ]
+
+
+def growth_figure(rules: Mapping[str, Scaling]) -> Figure:
+    caption = "Updates to stable zero under each rule for the exposure, with 95% intervals and fitted lines."
+    return Figure("growth_by_exposure_rule", caption, partial(_draw_growth, rules), (7, 5))
 
 
 def learning_figures(ladder: Ladder) -> list[Figure]:
     parts, side = ladder.settings.parts[0], 8 if 8 in ladder.sides else ladder.sides[0]
-    examples: dict[str, Outcome] = {name: ladder.outcomes[parts, name, side] for name in ladder.settings.conditions}
+    examples = {name: ladder.outcomes[parts, name, side] for name in ladder.settings.conditions}
     return [
         Figure(
             "learning_curves",
             "Mean error over tasks and draws during training.",
             partial(_draw_learning_curves, ladder),
-            (max(7, 1.45 * len(ladder.sides)), 0.7 + 1.7 * len(ladder.settings.parts)),
+            (max(7, 1.45 * len(ladder.sides)), 0.9 + 1.7 * len(ladder.settings.parts)),
         ),
-        Figure(
-            "trained_networks",
-            f"The first task ({TASKS[0].name}) on its first chip, side {side}, {parts} parts. Above: trained gates. "
-            "Below: the output over the plane of the two inputs, with the eight samples coloured by their label.",
-            partial(draw_trained_networks, outcomes=examples),
-            (1.2 + 1.3 * len(examples), 3.0),
-        ),
+        trained_networks_figure(examples, f"side {side}, {parts} parts"),
     ]

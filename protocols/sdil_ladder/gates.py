@@ -1,55 +1,61 @@
-"""The ladder's gates and claims, declared before any run."""
+"""The ladder's gates and claims."""
 
 from collections.abc import Collection, Sequence
 
 from analysis import Claim, Gate, Verdict
 from protocols.ring.runs import TASKS
 from protocols.sdil_ladder.ladder import Ladder
-from protocols.sdil_ladder.scaling import COMPARED, REFERENCES, Scaling
+from protocols.sdil_ladder.scaling import CLAIMED, REFERENCES, Scaling
 from protocols.sdil_ladder.settings import Settings
 
 FROZEN = Settings()
 _SUFFIXES = {"board": "", "trimmed": "-trimmed"}
 
-G1 = Gate("G1", "Clean learning ends at zero error on at least 95% of tasks on side 4.")
-G2 = Gate("G2", "Clean learning ends at zero error on at least 90% of tasks on every side.")
-G3 = {
-    parts: Gate(
-        f"G3{suffix}",
-        f"On {parts} parts, pooled over sides, raw is worse than matched noise in final error or curve area.",
-    )
-    for parts, suffix in _SUFFIXES.items()
-}
-G4 = {
-    parts: Gate(f"G4{suffix}", f"On {parts} parts, SDIL ends with less error than raw on every side.")
-    for parts, suffix in _SUFFIXES.items()
-}
-G5 = Gate("G5", "The scaling statement uses every frozen side, task and run.")
-G6 = Gate("G6", "No hardware-realistic claim rests on results from outside the hardware tier.")
+G1 = Gate("G1", "On ideal parts, at least 95% of tasks end at zero error on side 4.")
+G2 = Gate("G2", "On ideal parts, at least 90% of tasks end at zero error on every side.")
+G3, G4, G7 = (
+    {parts: Gate(name + suffix, f"On {parts} parts, {statement}") for parts, suffix in _SUFFIXES.items()}
+    for name, statement in {
+        "G3": "pooled over sides, uncorrected learning is worse than matched noise in final or mean error.",
+        "G4": "SDIL ends with less error than uncorrected learning on every side.",
+        "G7": "SDIL's updates to stable zero grow more slowly than uncorrected learning's, under both exposure rules.",
+    }.items()
+)
+G5 = Gate("G5", "The scaling fits use every frozen side, task and draw, and none of their runs failed numerically.")
 
-MODEL_CLAIMS = (
+CLAIMS = (
     Claim("With ideal parts, the ring tasks are learnable at every size.", ("G1", "G2")),
     *(
         Claim(f"In the model, fixed error on {parts} parts does more harm than noise of its size.", ("G2", gate.id))
         for parts, gate in G3.items()
     ),
     *(
-        Claim(f"In the model, SDIL lowers the final error on {parts} parts at every size.", ("G1", "G2", gate.id))
+        Claim(
+            f"With an ideal subtraction, SDIL lowers the training error on {parts} parts at every size.",
+            ("G1", "G2", gate.id),
+        )
         for parts, gate in G4.items()
     ),
-    Claim("The scaling statement holds for the model over the whole ladder.", ("G2", "G5", "G6")),
+    *(
+        Claim(
+            f"With an ideal subtraction, SDIL slows the growth of updates with size on {parts} parts.",
+            ("G2", "G5", gate.id),
+        )
+        for parts, gate in G7.items()
+    ),
 )
-HARDWARE_CLAIMS: tuple[Claim, ...] = ()
 
 
-def judge(ladder: Ladder, scaling: Scaling, tier: str) -> list[Verdict]:
+def judge(scaling: Scaling, rival: Scaling | None) -> list[Verdict]:
+    """`rival` is the primary comparison again, under the other rule for choosing exposures."""
+    ladder = scaling.ladder
     return [
         _learns_on_board_size(ladder),
         _learns_on_every_side(ladder),
         *(_fixed_error_is_worse(ladder, parts) for parts in G3),
         *(_sdil_helps(ladder, parts) for parts in G4),
-        _scaling_is_complete(ladder, scaling),
-        judge_tier(HARDWARE_CLAIMS, tier),
+        _scaling_is_complete(scaling, rival),
+        *(_sdil_scales_better(scaling, rival, parts) for parts in G7),
     ]
 
 
@@ -99,7 +105,7 @@ def _fixed_error_is_worse(ladder: Ladder, parts: str) -> Verdict:
         )
         for endpoint in ("final_error", "curve_area")
     )
-    evidence = f"Raw minus matched noise: final error {final:.1%}, curve area {area:.1%}."
+    evidence = f"Uncorrected minus matched noise: final error {final:.1%}, mean error {area:.1%}."
     if missing := _missing(ladder, sides=FROZEN.sides):
         return G3[parts].skip(f"{missing} {evidence}")
     return G3[parts].judge(final.low > 0 or area.low > 0, evidence)
@@ -111,30 +117,25 @@ def _sdil_helps(ladder: Ladder, parts: str) -> Verdict:
     differences = ladder.values(parts, "raw", "final_error") - ladder.values(parts, "sdil", "final_error")
     gaps = [ladder.bootstrap.mean(row) for row in differences]
     listed = "; ".join(f"side {side}: {gap:.1%}" for side, gap in zip(ladder.sides, gaps, strict=True))
-    return _on_every_side(G4[parts], ladder, [gap.low > 0 for gap in gaps], f"Raw minus SDIL, {listed}.")
+    return _on_every_side(G4[parts], ladder, [gap.low > 0 for gap in gaps], f"Uncorrected minus SDIL, {listed}.")
 
 
-def _scaling_is_complete(ladder: Ladder, scaling: Scaling) -> Verdict:
-    compared = ("sdil", *REFERENCES)
-    needed = {"sides": FROZEN.sides, "parts": FROZEN.parts, "conditions": ("clean", *compared)}
-    if missing := _missing(ladder, **needed):
-        return G5.skip(missing)
+def _scaling_is_complete(scaling: Scaling, rival: Scaling | None) -> Verdict:
+    ladder = scaling.ladder
+    statuses = [status for each in (scaling, rival) if each for status in each.ladder.runs()["status"]]
+    failed = len(statuses) - statuses.count("ok")
+    evidence = f"{failed:,} of {len(statuses):,} runs failed numerically."
+    missing = _missing(ladder, sides=FROZEN.sides, parts=FROZEN.parts, conditions=("clean", "sdil", *REFERENCES))
     if ladder.settings.draws < FROZEN.draws:
-        return G5.skip(f"Only {ladder.settings.draws} of the {FROZEN.draws} frozen draws were run.")
-    expected = {(task.name, draw) for task in TASKS for draw in range(ladder.settings.draws)}
-    frames = [outcome.runs for parts in FROZEN.parts for name in compared for outcome in ladder.by_side(parts, name)]
-    absent = sum(len(expected - set(zip(runs["task"], runs["draw"], strict=True))) for runs in frames)
-    failed = sum((runs["status"] != "ok").sum() for runs in frames)
-    complete = len(scaling.comparisons) == len(FROZEN.parts) * len(REFERENCES) * len(COMPARED)
-    return G5.judge(
-        complete and not absent,
-        f"{len(scaling.comparisons)} comparisons over {sum(map(len, frames)):,} runs, of which {failed} failed "
-        f"numerically and still count; {absent} are absent.",
-    )
+        missing += f" Only {ladder.settings.draws} of the {FROZEN.draws} frozen draws were run."
+    return G5.skip(f"{missing.strip()} {evidence}") if missing and not failed else G5.judge(not failed, evidence)
 
 
-def judge_tier(hardware_claims: Sequence[Claim], tier: str) -> Verdict:
-    return G6.judge(
-        tier == "hardware" or not hardware_claims,
-        f"These results are of the {tier} tier, and {len(hardware_claims)} hardware-realistic claims rest on them.",
-    )
+def _sdil_scales_better(scaling: Scaling, rival: Scaling | None, parts: str) -> Verdict:
+    if missing := _missing(scaling.ladder, conditions=["raw", "sdil"], parts=[parts], sides=FROZEN.sides):
+        return G7[parts].skip(missing)
+    if rival is None:
+        return G7[parts].skip("The exposure was given, so neither rule chose it.")
+    shortest, fastest = (each.comparisons[parts, "raw", CLAIMED] for each in (scaling, rival))
+    evidence = f"Shortest exposure: {shortest.wording} Fastest exposure: {fastest.wording}"
+    return G7[parts].judge(shortest.finding == fastest.finding == "lower", evidence)

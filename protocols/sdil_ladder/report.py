@@ -1,64 +1,49 @@
-"""The ladder's statement, tables and stored results."""
+"""The sections and tables of the ladder's report."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pandas as pd
 
 from analysis import Interval, Section, Table
+from protocols.ring.condition_styles import condition_label
+from protocols.ring.endpoints import ENDPOINTS, LUCK_NOTE
+from protocols.ring.method import INTERVALS, describe_parts
 from protocols.ring.runs import TASKS
 from protocols.sdil_ladder import figures
-from protocols.sdil_ladder.ladder import ENDPOINTS, SHARES, Ladder
-from protocols.sdil_ladder.scaling import COMPARED, FITTED, Scaling
+from protocols.sdil_ladder.ladder import Ladder
+from protocols.sdil_ladder.scaling import CLAIMED, FITTED, Scaling
 
-_PRINTED = ("final_error", "epochs_to_zero", "epochs_to_stable_zero")
 _DIAGNOSTICS = {"update_residual": "Update residual", "predictor_error": "Predictor error"}
 
 
-def _slope(slope: Interval | None) -> str:
-    return "none" if slope is None else f"{slope:.2f}"
-
-
-def headlines(ladder: Ladder, scaling: Scaling) -> list[str]:
-    lines = []
-    parts: str
-    for parts in ladder.settings.parts:
-        errors = (
-            f"{name} {ladder.intervals[parts, name, 'final_error'][-1].estimate:.1%}"
-            for name in ladder.settings.conditions
-        )
-        lines.append(f"Final error on side {ladder.sides[-1]}, {parts} parts: {', '.join(errors)}.")
-    for (parts, reference, _), each in scaling.comparisons.items():
-        if reference == "raw":
-            slopes = f"Slopes against edges: sdil {_slope(each.slope)}, raw {_slope(each.reference_slope)}."
-            lines.append(f"Scaling on {parts} parts: {each.wording} {slopes}")
-    if not any(reference == "raw" for _, reference, _ in scaling.comparisons):
-        lines.append("There is no scaling statement, which needs sdil and raw on two or more sides.")
-    return lines
+def _sides(ladder: Ladder) -> list[str]:
+    return [f"Side {side}" for side in ladder.sides]
 
 
 def _by_side(ladder: Ladder, cells: Callable[[str, str], Sequence[str]]) -> pd.DataFrame:
-    rows = [
-        [parts, name, *cells(parts, name)] for parts in ladder.settings.parts for name in ladder.settings.conditions
-    ]
-    return pd.DataFrame(rows, columns=["Parts", "Condition", *(f"Side {side}" for side in ladder.sides)])
+    rows = [[parts, condition_label(arm), *cells(parts, arm)] for parts in ladder.settings.parts for arm in ladder.arms]
+    return pd.DataFrame(rows, columns=["Parts", "Condition", *_sides(ladder)])
 
 
-def _cells(endpoint: str, intervals: Sequence[Interval]) -> list[str]:
-    scale, spec = (100, ".1f") if endpoint in SHARES else (1, ".3g" if endpoint == "updates_to_zero" else ".0f")
-    scaled = [Interval(scale * each.estimate, scale * each.low, scale * each.high) for each in intervals]
-    return [f"{each.estimate if each.low == each.high else each:{spec}}" for each in scaled]
+def _overview(ladder: Ladder) -> Table:
+    def cell(arm: str, index: int) -> str:
+        errors = [100 * ladder.intervals[parts, arm, "final_error"][index].estimate for parts in ladder.settings.parts]
+        texts = ["<1" if 0 < error < 1 else f"{error:.0f}" for error in errors]
+        return "/".join(texts if len(set(texts)) > 1 else texts[:1])
+
+    rows = [[condition_label(arm), *(cell(arm, index) for index in range(len(ladder.sides)))] for arm in ladder.arms]
+    caption = f"Final training error (%) on {'/'.join(ladder.settings.parts)} parts"
+    return Table(caption, pd.DataFrame(rows, columns=["Condition", *_sides(ladder)]), terminal=True)
 
 
-def _endpoint_table(ladder: Ladder, endpoint: str) -> Table:
-    caption = f"{ENDPOINTS[endpoint]}{' (%)' if endpoint in SHARES else ''}: mean [95% interval]"
-    frame = _by_side(ladder, lambda parts, name: _cells(endpoint, ladder.intervals[parts, name, endpoint]))
-    return Table(caption, frame, terminal=endpoint in _PRINTED)
+def _endpoint_table(ladder: Ladder, endpoint: str, mirrored: bool = False) -> Table:
+    def cells(parts: str, arm: str) -> list[str]:
+        key = (parts, arm, endpoint)
+        intervals = ladder.mirror_pair_intervals(*key) if mirrored else ladder.intervals[key]
+        return list(map(ENDPOINTS[endpoint].cell, intervals, ladder.by_side(parts, arm)))
 
-
-def _mirror_table(ladder: Ladder, endpoint: str) -> Table:
-    frame = _by_side(ladder, lambda parts, name: _cells(endpoint, ladder.mirror_pair_intervals(parts, name, endpoint)))
-    return Table(f"{ENDPOINTS[endpoint]}{' (%)' if endpoint in SHARES else ''}, resampling 20 mirror pairs", frame)
+    ending = ", resampling 20 mirror pairs" if mirrored else ": mean [95% interval]"
+    return Table(ENDPOINTS[endpoint].title + ending, _by_side(ladder, cells))
 
 
 def _diagnostic_table(ladder: Ladder, name: str) -> Table:
@@ -66,65 +51,91 @@ def _diagnostic_table(ladder: Ladder, name: str) -> Table:
     return Table(f"{_DIAGNOSTICS[name]} (V/s, RMS over edges and open windows), a diagnostic only", frame)
 
 
-def _scaling_section(ladder: Ladder, scaling: Scaling) -> Section:
-    comparisons = pd.DataFrame(
+def _slope(slope: Interval | None) -> str | None:
+    return slope and f"{slope:z.2f}"
+
+
+def _luck(ladder: Ladder, parts: str, endpoint: str, *arms: str) -> bool:
+    outcomes = (outcome for arm in arms for outcome in ladder.by_side(parts, arm))
+    return ENDPOINTS[endpoint].first_touch and any(outcome.is_lucky for outcome in outcomes)
+
+
+def _comparisons(scaling: Scaling, primary: bool) -> pd.DataFrame:
+    return pd.DataFrame(
         {
             "Parts": parts,
-            "Against": reference,
-            "Slope of": COMPARED[endpoint],
-            "SDIL": f"{_slope(each.slope)}",
-            "Other": f"{_slope(each.reference_slope)}",
-            "Difference": f"{_slope(each.difference)}",
-            "Change": None if each.relative_change is None else f"{each.relative_change:+.0%}",
-            "Finding": each.wording,
+            "Against": condition_label(reference),
+            "SDIL's slope": _slope(each.slope),
+            "Other slope": _slope(each.reference_slope),
+            "Difference": _slope(each.difference),
+            "Finding": each.wording + " Luck plays a part." * _luck(scaling.ladder, parts, endpoint, "sdil", reference),
         }
         for (parts, reference, endpoint), each in scaling.comparisons.items()
+        if ((reference, endpoint) == ("raw", CLAIMED)) == primary
     )
+
+
+def _scaling_section(scaling: Scaling, rival: Scaling | None) -> Section:
+    ladder, rules = scaling.ladder, {"Shortest": scaling} | ({"Fastest": rival} if rival else {})
+    primary = pd.concat({name: _comparisons(each, True) for name, each in rules.items()}, names=["Exposure"])
     slopes = pd.DataFrame(
-        {"Parts": parts, "Condition": name}
-        | {ENDPOINTS[each]: _slope(scaling.slopes[parts, name, each]) for each in FITTED if each in ladder.endpoints}
+        {"Parts": parts, "Condition": condition_label(arm)}
+        | {
+            ENDPOINTS[name].label: (slope := _slope(scaling.slopes[parts, arm, name]))
+            and slope + " luck" * _luck(ladder, parts, name, arm)
+            for name in FITTED
+            if name in ladder.endpoints
+        }
         for parts in ladder.settings.parts
-        for name in ladder.settings.conditions
+        for arm in ladder.arms
     )
+    tables = [
+        Table("The primary comparison", primary.reset_index(0) if rival else primary),
+        Table("Other comparisons, under one exposure rule only, on which no claim rests", _comparisons(scaling, False)),
+        Table("All slopes. A dash stands for a series that is zero on some side, and so has none", slopes),
+    ]
     method = (
         "Slopes are of log(mean endpoint) against log(edges), over all sides and runs. Before the logarithm, errors "
-        "gain 1/320 and epoch counts gain 1. A series is saturated when, on some side, over half its runs never reach "
-        "zero error or its final error is above 40%. SDIL against raw is the primary comparison. Nodes, edges and "
-        "operations all grow together here, so they are one axis and confirm nothing about each other."
+        "gain 1/320 and epoch counts gain 1. A series is saturated when, on some side, over half its runs hit the "
+        "horizon or its final error is above 40%. Nodes, edges and operations all grow together here, so they are one "
+        "axis and confirm nothing about each other."
     )
-    tables = [Table("SDIL's slope against the others'", comparisons), Table("All slopes", slopes)]
-    return Section("Scaling", [method, *(table for table in tables if len(table.frame))])
+    sensitivity = (
+        "How fast updates grow depends on how each side's exposure is chosen. The protocol takes the shortest that "
+        "solves every task on ideal parts. Taking the one that solves them soonest is as fair, so SDIL and "
+        "uncorrected learning were run under that rule too, and a claim must hold under both."
+    )
+    shown = [sensitivity, figures.growth_figure(rules)] if rival else []
+    return Section("Scaling", [method, *shown, *(table for table in tables if len(table.frame))])
 
 
 def _method(ladder: Ladder, initial_gates: str) -> Section:
-    settings, sizes = ladder.settings, ladder.settings.parts_named("board")
+    settings = ladder.settings
+    element = type(settings.choose_element()).__name__.lower()
     return Section(
         "Method",
         [
-            f"Periodic resistor grids of side {', '.join(map(str, ladder.sides))} learn {len(TASKS)} ring tasks for "
+            f"Periodic {element} grids of side {', '.join(map(str, ladder.sides))} learn {len(TASKS)} ring tasks for "
             f"{settings.epochs} epochs, with gate moves applied every {settings.batch} windows. Each task meets "
             f"{settings.draws} chip(s) of its own on each side. All conditions share tasks, initial gates and chips. "
-            "Clean runs have no chip, so they are computed and listed once.",
-            f"Each edge draws gains with a spread of {sizes.gain_sd:.2%}, input offsets of "
-            f"{1e3 * sizes.input_offset_sd:g} mV and, on board parts only, a multiplier offset of "
-            f"{sizes.multiplier_offset_sd:g} V/s. By default the last is fitted to recordings of the board of "
-            "Dillavou, Guzman, Liu and Durian (arXiv:2505.22887), and the first two are our choice; none is quoted "
-            f"from that paper. {initial_gates}",
-            "Raw learns from the faulty measurement as it is. Matched noise gives the same error a fresh random sign "
-            "in every window. SDIL subtracts the edge's reading of the same input with the instruction off. Constant "
-            "calibration subtracts the mean of those readings at the initial gates. Overclamping pushes the output "
-            "harder for a shorter time.",
-            "Draws are averaged within a task. Intervals are 95% percentile intervals from 10,000 resamples of the "
-            "tasks, the same resamples for every condition and side. A run that fails numerically counts as error 1 "
-            "and as never reaching zero. This is a model of the circuit; the hardware tier tests real circuitry.",
+            f"Runs on ideal parts have no chip, so they are computed and listed once. {initial_gates}",
+            "Uncorrected learning uses the faulty measurement as it is. Matched noise gives the same error a fresh "
+            "random sign in every window. SDIL subtracts an exact copy of the edge's reading of the same input with "
+            "the instruction off. Calibrating once subtracts the mean of those readings at the initial gates. "
+            "Overclamping pushes the output harder for a shorter time. It can leave error even on ideal parts, so its "
+            "imperfection-induced error is measured from those runs of its own.",
+            *describe_parts({name: settings.parts_named(name) for name in settings.parts}),
+            f"{INTERVALS} This is a model of the circuit, and supports no claim about real circuitry.",
         ],
     )
 
 
-def sections(ladder: Ladder, scaling: Scaling, initial_gates: str, exposure: Sequence[Section]) -> list[Section]:
+def sections(scaling: Scaling, rival: Scaling | None, initial_gates: str, exposure: Sequence[Section]) -> list[Section]:
+    ladder = scaling.ladder
+    final, *others = figures.endpoint_figures(ladder)
     return [
-        Section("Endpoints against size", figures.endpoint_figures(ladder)),
-        *([_scaling_section(ladder, scaling)] if scaling.slopes else []),
+        Section("Endpoints against size", [final, _overview(ladder), LUCK_NOTE, *others]),
+        *([_scaling_section(scaling, rival)] if scaling.slopes else []),
         Section("Learning", figures.learning_figures(ladder)),
         *exposure,
         _method(ladder, initial_gates),
@@ -134,26 +145,11 @@ def sections(ladder: Ladder, scaling: Scaling, initial_gates: str, exposure: Seq
                 *(_endpoint_table(ladder, endpoint) for endpoint in ladder.endpoints),
                 "Rotations r and r + 4 of a ring are mirror images and behave alike. Resampling such pairs instead "
                 "of single tasks gives the more cautious intervals below.",
-                *(_mirror_table(ladder, endpoint) for endpoint in ("final_error", "curve_area", "epochs_to_zero")),
+                *(
+                    _endpoint_table(ladder, name, True)
+                    for name in ("final_error", "curve_area", "epochs_to_stable_zero")
+                ),
                 *(_diagnostic_table(ladder, name) for name in _DIAGNOSTICS),
             ],
         ),
     ]
-
-
-def _nested(flat: dict[tuple[str, str, str], Any]) -> dict[str, Any]:
-    tree: dict[str, Any] = {}
-    for (first, second, third), value in flat.items():
-        tree.setdefault(first, {}).setdefault(second, {})[third] = value
-    return tree
-
-
-def results(ladder: Ladder, scaling: Scaling) -> dict[str, Any]:
-    by_side = {key: dict(zip(ladder.sides, intervals, strict=True)) for key, intervals in ladder.intervals.items()}
-    return {
-        "exposure": {side: outcome.arm.exposure for (_, _, side), outcome in ladder.outcomes.items()},
-        "endpoints": _nested(by_side),
-        "slopes": _nested(scaling.slopes),
-        "sdil_against": _nested(scaling.comparisons),
-        "scaling_statement": [f"{key[0]}: {each.wording}" for key, each in scaling.comparisons.items()],
-    }

@@ -3,45 +3,58 @@
 from dataclasses import dataclass
 
 from analysis import Interval, ScalingComparison, Series, compare_scaling, fit_slope, is_saturated
+from protocols.ring.condition_styles import condition_phrase
+from protocols.ring.endpoints import ENDPOINTS
+from protocols.ring.runs import WINDOWS_PER_EPOCH
 from protocols.sdil_ladder.ladder import Ladder
 
-FITTED = ("final_error", "induced_error", "curve_area", "epochs_to_zero", "epochs_to_stable_zero", "updates_to_zero")
-COMPARED = {"updates_to_zero": "updates-to-target exponent", "induced_error": "imperfection-induced error growth"}
+CLAIMED = "updates_to_stable_zero"
+COMPARED = {
+    CLAIMED: "exponent of updates to stable zero",
+    "updates_to_zero": "exponent of updates to first zero",
+    "induced_error": "growth of imperfection-induced error",
+}
+FITTED = (
+    "final_error",
+    "induced_error",
+    "curve_area",
+    "epochs_to_stable_zero",
+    CLAIMED,
+    "epochs_to_zero",
+    "updates_to_zero",
+)
 REFERENCES = ("raw", "constant_calibration", "overclamp")
 
-_WINDOWS_PER_EPOCH = 8
 # One wrong sample among all 40 tasks: the smallest error that a single draw can show.
 _ERROR_OFFSET = 1 / 320
 
 
 @dataclass(frozen=True)
 class Scaling:
-    slopes: dict[tuple[str, str, str], Interval]
-    """By parts, condition and endpoint."""
+    ladder: Ladder
+    slopes: dict[tuple[str, str, str], Interval | None]
+    """By parts, arm and endpoint. None for a series that is zero on some side."""
     comparisons: dict[tuple[str, str, str], ScalingComparison]
     """SDIL against a reference, by parts, reference and endpoint."""
 
 
-def series(ladder: Ladder, parts: str, condition: str, endpoint: str) -> Series:
-    values, offset = ladder.values(parts, condition, endpoint), _ERROR_OFFSET
-    if endpoint == "updates_to_zero":
-        values, offset = values + _WINDOWS_PER_EPOCH * ladder.edges[:, None], 0.0
+def series(ladder: Ladder, parts: str, arm: str, endpoint: str) -> Series:
+    values, offset = ladder.values(parts, arm, endpoint), _ERROR_OFFSET
+    if endpoint.startswith("updates"):
+        values, offset = values + WINDOWS_PER_EPOCH * ladder.edges[:, None], 0.0
     elif endpoint.startswith("epochs"):
         offset = 1.0
-    saturated = is_saturated(
-        1 - ladder.values(parts, condition, "reached_zero").mean(axis=1),
-        ladder.values(parts, condition, "final_error").mean(axis=1),
-    )
-    return Series(condition, values, offset, saturated)
+    arrived = ladder.values(parts, arm, "reached_zero" if ENDPOINTS[endpoint].first_touch else "ends_at_zero")
+    saturated = is_saturated(1 - arrived.mean(axis=1), ladder.values(parts, arm, "final_error").mean(axis=1))
+    return Series(condition_phrase(arm), values, offset, saturated)
 
 
 def fit_scaling(ladder: Ladder) -> Scaling:
     """Empty for a single side."""
-    settings = ladder.settings
     fitted: dict[tuple[str, str, str], Series] = {
-        (parts, condition, endpoint): series(ladder, parts, condition, endpoint)
-        for parts in settings.parts
-        for condition in settings.conditions
+        (parts, arm, endpoint): series(ladder, parts, arm, endpoint)
+        for parts in ladder.settings.parts
+        for arm in ladder.arms
         for endpoint in FITTED
         if endpoint in ladder.endpoints and len(ladder.sides) > 1
     }
@@ -50,6 +63,7 @@ def fit_scaling(ladder: Ladder) -> Scaling:
             ladder.edges, fitted[parts, "sdil", endpoint], each, ladder.bootstrap, COMPARED[endpoint]
         )
         for (parts, reference, endpoint), each in fitted.items()
-        if reference in REFERENCES and endpoint in COMPARED and "sdil" in settings.conditions
+        if reference in REFERENCES and endpoint in COMPARED and "sdil" in ladder.arms
     }
-    return Scaling({key: fit_slope(ladder.edges, each, ladder.bootstrap) for key, each in fitted.items()}, comparisons)
+    slopes = {key: fit_slope(ladder.edges, each, ladder.bootstrap) for key, each in fitted.items()}
+    return Scaling(ladder, slopes, comparisons)

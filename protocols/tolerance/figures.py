@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator
 
 from analysis import Figure
-from protocols.ring.condition_styles import condition_style
+from protocols.ring.condition_styles import condition_label, condition_style
 from protocols.tolerance.budgets import Limit
 from protocols.tolerance.imperfections import IMPERFECTIONS, Others
 from protocols.tolerance.sweep import Case
@@ -18,7 +18,6 @@ from protocols.tolerance.tolerances import Tolerances
 
 _MARKERS = {"within": "o", "at_least": "^", "below": "v", "none": "x"}
 _MAP_MARKERS = {"within": "o", "at_least": ">", "below": "<"}
-_SHORT_NAMES = {"constant_calibration": "calibration"}
 
 
 def _panels(figure: matplotlib.figure.Figure, count: int, columns: int) -> list[Axes]:
@@ -56,7 +55,7 @@ def _draw_maps(tolerances: Tolerances, others: Others, figure: matplotlib.figure
                 axes.plot(_place(levels, limit.level), row, _MAP_MARKERS[limit.kind], color="black")
         image = axes.imshow(cells, vmin=0, vmax=100, aspect="auto", interpolation="nearest")
         axes.hlines(len(sides) * np.arange(1, len(conditions)) - 0.5, -0.5, len(levels) - 0.5, color="white")
-        names = [f"{_SHORT_NAMES.get(case.condition, case.condition)} {case.side}" for case in cases]
+        names = [f"{condition_label(case.condition)}, {case.side}" for case in cases]
         axes.set_yticks(range(len(cases)), names, fontsize=6)
         axes.set_facecolor("0.9")
         _label_levels(axes, error, levels, most=6)
@@ -66,9 +65,7 @@ def _draw_maps(tolerances: Tolerances, others: Others, figure: matplotlib.figure
 def _draw_yield(axes: Axes, tolerances: Tolerances, cases: Sequence[Case]) -> None:
     for case in cases:
         low, mean, high = 100 * np.transpose([(each.low, each.estimate, each.high) for each in tolerances.yields[case]])
-        # SDIL goes underneath, since its thick line would hide one that equals it.
         style = condition_style(case.condition)
-        style["zorder"] = 2 if case.condition == "sdil" else 3
         axes.plot(mean, marker="o", markersize=1.8 * style.get("linewidth", 1.3), **style)
         axes.fill_between(range(len(mean)), low, high, color=style["color"], alpha=0.15, linewidth=0)
     required = tolerances.clean[cases[0].side].solved.mean() - tolerances.settings.margin
@@ -86,7 +83,7 @@ def _draw_curves(
             _draw_yield(axes, tolerances, [Case(others, error, condition, side) for condition in conditions])
         row[0].set_ylabel("Yield (%)")
     for axes, side in zip(panels[0], tolerances.sides, strict=True):
-        axes.set_title(f"side {side}")
+        axes.set_title(f"Side {side}")
     _legend(figure, swept)
 
 
@@ -112,7 +109,14 @@ def _draw_budgets(tolerances: Tolerances, others: Others, figure: matplotlib.fig
             _draw_budget(axes, tolerances, cases, shift=1.13 ** (index - (len(conditions) - 1) / 2))
         error, levels = IMPERFECTIONS[name], tolerances.settings.levels_of(name)
         lowest, highest = error.scale * levels[1], error.scale * levels[-1]
-        axes.set(xscale="log", yscale="log", xlabel="Edges", title=error.title, ylim=(lowest / 5, 1.6 * highest))
+        axes.set(
+            xscale="log",
+            yscale="log",
+            xlabel="Edges",
+            title=error.label,
+            ylabel=f"Budget ({error.unit})",
+            ylim=(lowest / 5, 1.6 * highest),
+        )
         axes.axhspan(lowest / 5, lowest / 1.8, color="0.92", zorder=0)
         axes.set_xticks(edges, map(str, edges))
         axes.yaxis.set_major_locator(LogLocator(numticks=8))
@@ -158,7 +162,7 @@ def budget_figures(tolerances: Tolerances, others: Others) -> list[Figure]:
 def weakness_figure(tolerances: Tolerances, errors: Sequence[str]) -> Figure:
     return Figure(
         "where_sdil_loses",
-        "SDIL against raw learning, with no other error present.",
+        "SDIL against uncorrected learning, with no other error present.",
         partial(_draw_curves, tolerances, "ideal", {error: ["raw", "sdil"] for error in errors}),
         _curves_size(tolerances, len(errors)),
     )

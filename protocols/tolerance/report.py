@@ -1,43 +1,71 @@
 """The report's sections and tables."""
 
-import dataclasses
-
+import numpy as np
 import pandas as pd
 
-from analysis import Interval, Section, Table
+from analysis import Section, Table
+from protocols.ring.condition_styles import condition_label
+from protocols.ring.method import describe_parts
 from protocols.ring.runs import TASKS
 from protocols.tolerance import figures
 from protocols.tolerance.budgets import Budget, Exponent, Limit
 from protocols.tolerance.imperfections import IMPERFECTIONS, Imperfection, Others
-from protocols.tolerance.summary import costs
+from protocols.tolerance.summary import costs, weaknesses
 from protocols.tolerance.sweep import COLLAPSE, Case
 from protocols.tolerance.tolerances import Tolerances
 
-_SIGNS = {"within": "", "below": "< ", "at_least": "≥ "}
+_BOUNDS = {"within": "", "below": "under ", "at_least": "at least "}
 _TITLES = {"default": "Budgets with the other errors at their defaults", "ideal": "Budgets for each error alone"}
 _READING = {
-    "default": "Each cell is a budget and its 95% interval. “≥” marks a budget beyond the highest level swept, and “<” "
-    "one under the lowest. “none” means that the other errors already cost more than the margin, so improving this "
-    "one part is not enough.",
+    "default": "A budget is the largest error that keeps yield within the margin, and its 95% interval follows in "
+    "brackets. “No budget” means that the other errors already cost more than the margin, so improving this one part "
+    "is not enough.",
     "ideal": "Here the other errors are zero, so these budgets cannot all be spent at once. The errors of a hold are "
     "the exception: they meet the default gain, input and multiplier errors, so that there is something to hold.",
 }
 
 
-def budget_text(error: Imperfection, budget: Budget) -> str:
-    def text(limit: Limit) -> str:
-        if limit.level is None:
-            return "none"
-        return _SIGNS[limit.kind] + error.text(limit.level, digits=2 if limit.kind == "within" else 6)
+def _level(error: Imperfection, limit: Limit) -> str:
+    return error.text(limit.level or 0, digits=2 if limit.kind == "within" else 6)
 
-    interval = "" if budget.low == budget.high else f" [{text(budget.low)}, {text(budget.high)}]"
-    return text(budget.estimate) + interval
+
+def _limit_text(error: Imperfection, limit: Limit) -> str:
+    return "no budget" if limit.level is None else _BOUNDS[limit.kind] + _level(error, limit)
+
+
+def _range_text(low: str | None, high: str | None) -> str:
+    """None is an open end."""
+    if low and high:
+        return f"{low} to {high}"
+    return f"{low} or more" if low else f"{high} or less" if high else "not resolved"
+
+
+def budget_text(error: Imperfection, budget: Budget) -> str:
+    if budget.low == budget.high:
+        return _limit_text(error, budget.estimate)
+    low = _level(error, budget.low) if budget.low.kind in ("within", "at_least") else None
+    high = _level(error, budget.high) if budget.high.kind in ("within", "below") else None
+    return f"{_limit_text(error, budget.estimate)} ({_range_text(low, high)})"
 
 
 def _exponent_text(exponent: Exponent | None) -> str | None:
     if exponent is None:
         return None
-    return _SIGNS[exponent.kind] + f"{exponent.slope:z.2f}".replace("inf", "∞")
+    low, high = (f"{end:z.2f}" if np.isfinite(end) else None for end in (exponent.slope.low, exponent.slope.high))
+    return f"{_BOUNDS[exponent.kind]}{exponent.slope.estimate:z.2f} ({_range_text(low, high)})"
+
+
+def _overview(tolerances: Tolerances) -> Section:
+    """One row for each error, under SDIL if that was swept."""
+    others, rows = next(each for each in tolerances.settings.others if tolerances.swept(each)), []
+    for name, conditions in tolerances.swept(others).items():
+        error, condition = IMPERFECTIONS[name], "sdil" if "sdil" in conditions else conditions[0]
+        limits = {side: tolerances.budgets[Case(others, name, condition, side)].estimate for side in tolerances.sides}
+        cells = {f"Side {side}": _limit_text(error, limit) for side, limit in limits.items()}
+        rows.append({"Error": error.title, "Condition": condition_label(condition), **cells})
+    clean = ", ".join(f"{outcome.solved.mean():.0%} on side {side}" for side, outcome in tolerances.clean.items())
+    table = Table(_TITLES[others], pd.DataFrame(rows), terminal=True)
+    return Section("In brief", [f"On ideal parts the yield is {clean}.", table])
 
 
 def _budget_section(tolerances: Tolerances, others: Others) -> Section:
@@ -45,18 +73,14 @@ def _budget_section(tolerances: Tolerances, others: Others) -> Section:
     for name, conditions in tolerances.swept(others).items():
         error = IMPERFECTIONS[name]
         for condition in conditions:
-            row: dict[str, str | None] = {"Error": error.title, "Condition": condition}
+            row: dict[str, str | None] = {"Error": error.title, "Condition": condition_label(condition)}
             for side in sides:
                 row[f"Side {side}"] = budget_text(error, tolerances.budgets[Case(others, name, condition, side)])
             if len(sides) > 1:
                 row["Exponent in edges"] = _exponent_text(tolerances.exponents[others, name, condition])
             rows.append(row)
-    table = Table(f"{_TITLES[others]} (kernel)", pd.DataFrame(rows), terminal=True)
+    table = Table(_TITLES[others], pd.DataFrame(rows))
     return Section(_TITLES[others], [_READING[others], table, *figures.budget_figures(tolerances, others)])
-
-
-def _points(interval: Interval) -> str:
-    return f"{Interval(100 * interval.estimate, 100 * interval.low, 100 * interval.high):.1f}"
 
 
 def _weakness_section(tolerances: Tolerances) -> list[Section]:
@@ -65,25 +89,27 @@ def _weakness_section(tolerances: Tolerances) -> list[Section]:
     for name in errors:
         error = IMPERFECTIONS[name]
         by_side = {
-            f"Side {side}": {level: _points(each) for level, each in tolerances.yield_differences(*pair).items()}
+            f"Side {side}": {
+                level: f"{each.scaled(100):z.1f}" for level, each in tolerances.yield_differences(*pair).items()
+            }
             for side, pair in tolerances.sdil_and_raw(name).items()
         }
         frame = pd.DataFrame(by_side).sort_index()
         frame.insert(0, error.title, [error.text(level, digits=6) for level in frame.index])
-        tables.append(Table(f"{error.label} alone: yield of sdil minus yield of raw, in points", frame))
+        tables.append(Table(f"{error.label} alone: yield with SDIL minus yield uncorrected, in points", frame))
     explanation = (
         "The neutral reading brings noise of its own, so subtracting it doubles the variance of an update. Leakage "
         "drains the gate without passing through the measurement, so no reading reveals it. Both are shown with no "
         "other error, where SDIL has nothing to gain."
     )
     figure = figures.weakness_figure(tolerances, errors)
-    return [Section("Where SDIL loses", [explanation, figure, *tables])] if errors else []
+    return [Section("Where SDIL loses", [explanation, *weaknesses(tolerances), figure, *tables])] if errors else []
 
 
 def _cost_section(tolerances: Tolerances) -> Section:
     rows: dict[tuple[str, int], dict[str, object]] = {}
     for cost in costs(tolerances).itertuples():
-        row = rows.setdefault((cost.condition, cost.interval), {"Condition": cost.condition})
+        row = rows.setdefault((cost.condition, cost.interval), {"Condition": condition_label(cost.condition)})
         row["Windows between readings"] = str(cost.interval) if cost.interval else None
         row[f"Side {cost.side}"] = f"{cost.neutral_observations:,} / {cost.stored_scalars:,}"
     caption = "Neutral observations / stored values, over all edges of one run"
@@ -93,6 +119,7 @@ def _cost_section(tolerances: Tolerances) -> Section:
 def _confirmation_section(confirmed: pd.DataFrame) -> Section:
     frame = confirmed.assign(
         error=[IMPERFECTIONS[name].title for name in confirmed["error"]],
+        condition=confirmed["condition"].map(condition_label),
         level=[IMPERFECTIONS[row.error].text(row.level, digits=6) for row in confirmed.itertuples()],
     )
     frame.columns = ["Others", "Error", "Condition", "Level", "Runs", "Kernel solves", "ngspice solves", "Same verdict"]
@@ -106,14 +133,15 @@ def _confirmation_section(confirmed: pd.DataFrame) -> Section:
 
 def _method(tolerances: Tolerances) -> Section:
     settings = tolerances.settings
-    defaults = ", ".join(f"{name} {value:.3g}" for name, value in dataclasses.asdict(settings.chosen_parts).items())
+    element = type(settings.choose_element()).__name__.lower()
     return Section(
         "Method",
         [
-            f"Periodic resistor grids learn {len(TASKS)} ring tasks for {settings.epochs} epochs, on {settings.draws} "
+            f"Periodic {element} grids learn {len(TASKS)} ring tasks for {settings.epochs} epochs, on {settings.draws} "
             "chip(s) for each task and side. Yield is the share of runs that end at zero error. Every level and "
             "condition scales the same random draws. A sweep stops once yield is over "
-            f"{100 * COLLAPSE:g} points below clean. The defaults, in SI units, are: {defaults}.",
+            f"{100 * COLLAPSE:g} points below that of ideal parts.",
+            *describe_parts({"default": settings.chosen_parts}),
             "A budget is where the loss of yield first passes the margin, interpolated in the logarithm of the level. "
             "Intervals come from 10,000 resamples of the tasks, the same for every case. The exponent is the slope of "
             "log(budget) against log(edges), over all sides. A budget outside the swept range makes it a bound.",
@@ -123,6 +151,7 @@ def _method(tolerances: Tolerances) -> Section:
 
 def sections(tolerances: Tolerances, confirmed: pd.DataFrame | None) -> list[Section]:
     return [
+        _overview(tolerances),
         *(_budget_section(tolerances, others) for others in tolerances.settings.others if tolerances.swept(others)),
         *_weakness_section(tolerances),
         _cost_section(tolerances),

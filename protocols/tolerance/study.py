@@ -5,8 +5,8 @@ import pandas as pd
 import netlists
 from analysis import Bootstrap, Findings
 from circuits.exceptions import InputError
-from protocols.ring.exposure import clean_arm, select_exposures, selection_section
-from protocols.ring.runs import TASKS, Arm, run_arms
+from protocols.ring.exposure import Control, choose_exposures, control_arms, exposure_sections
+from protocols.ring.runs import TASKS, Arm, failure_warnings, run_arms
 from protocols.runner import Runner
 from protocols.tolerance import report, summary
 from protocols.tolerance.confirmation import agreement, confirm
@@ -16,20 +16,16 @@ from protocols.tolerance.sweep import run_sweeps
 from protocols.tolerance.tolerances import Tolerances
 
 
-def _base_arm(settings: Settings, side: int) -> Arm:
-    columns = {"side": side, "others": "ideal", "error": "none", "level": 0.0}
-    return clean_arm(settings, side, columns=columns)
-
-
 def run(settings: Settings, runner: Runner) -> Findings:
     if settings.confirm:
         runner.folder.pin("ngspice", netlists.ngspice_version())
-    arms = {side: _base_arm(settings, side) for side in sorted(settings.sides)}
-    if settings.exposure:
-        selections, clean = {}, dict(zip(arms, run_arms(runner, "Clean runs", list(arms.values())), strict=True))
-    else:
-        selections = select_exposures(runner, arms)
-        clean = {side: selection.chosen for side, selection in selections.items()}
+    controls: dict[Control, Arm] = {}
+    for side in sorted(settings.sides):
+        columns = {"side": side, "others": "ideal", "error": "none", "level": 0.0}
+        controls |= control_arms(settings, side, columns=columns)
+    controls, choices = choose_exposures(settings, runner, controls)
+    ideal = dict(zip(controls, run_arms(runner, "Runs on ideal parts", list(controls.values())), strict=True))
+    clean = {side: outcome for (name, side), outcome in ideal.items() if name == "clean"}
     for side, outcome in clean.items():
         if outcome.solved.mean() <= settings.margin:
             raise InputError(
@@ -40,15 +36,18 @@ def run(settings: Settings, runner: Runner) -> Findings:
     bootstrap, ratios = Bootstrap(len(TASKS), seed=settings.seed), {}
     if "read_noise" in settings.errors:
         ratios = variance_ratios(runner, {side: outcome.arm for side, outcome in clean.items()}, bootstrap)
-    tolerances = Tolerances(settings, clean, run_sweeps(settings, runner, clean), bootstrap, ratios)
+    tolerances = Tolerances(settings, clean, run_sweeps(settings, runner, ideal), bootstrap, ratios)
     repeats = confirm(tolerances, runner) if settings.confirm else pd.DataFrame()
     confirmed = agreement(repeats) if len(repeats) else None
     swept = [outcome for sweep in tolerances.sweeps.values() for outcome in sweep.outcomes]
+    runs = pd.concat([*(outcome.runs for outcome in [*ideal.values(), *swept]), repeats], ignore_index=True)
     return Findings(
         title="Tolerance budgets: how good the parts must be",
         tier="kernel",
-        runs=pd.concat([*(outcome.runs for outcome in [*clean.values(), *swept]), repeats], ignore_index=True),
+        runs=runs,
         results=summary.results(tolerances, confirmed),
-        headlines=summary.headlines(tolerances, confirmed),
-        sections=[*report.sections(tolerances, confirmed), *([selection_section(selections)] if selections else [])],
+        question="How large may each component error be before yield falls?",
+        answer=summary.answer(tolerances),
+        headlines=[*summary.confirmation(tolerances, confirmed), *failure_warnings(runs)],
+        sections=[*report.sections(tolerances, confirmed), *exposure_sections(choices)],
     )

@@ -1,9 +1,10 @@
-"""The study's headlines, and its results as stored in `summary.json`."""
+"""The study's answer in words, and its results as stored in `summary.json`."""
 
 from typing import Any
 
 import pandas as pd
 
+from protocols.ring.condition_styles import listed_by_condition
 from protocols.tolerance.tolerances import Tolerances
 
 
@@ -55,24 +56,44 @@ def results(tolerances: Tolerances, confirmed: pd.DataFrame | None) -> dict[str,
     }
 
 
-def headlines(tolerances: Tolerances, confirmed: pd.DataFrame | None) -> list[str]:
-    settings = tolerances.settings
-    clean = ", ".join(f"{outcome.solved.mean():.1%} on side {side}" for side, outcome in tolerances.clean.items())
-    lines = [
-        f"A budget is the largest error that keeps yield within {100 * settings.margin:g} points of clean ({clean}). "
-        "All budgets come from the kernel. “none” means that yield is too low even without that error."
-    ]
+def answer(tolerances: Tolerances) -> str:
+    settings, side = tolerances.settings, max(tolerances.sides)
+    others = next(each for each in settings.others if tolerances.swept(each))
+    found: dict[str, list[bool]] = {}
+    for case, budget in tolerances.budgets.items():
+        if (case.others, case.side) == (others, side):
+            found.setdefault(case.condition, []).append(budget.estimate.kind in ("within", "at_least"))
+    counts = listed_by_condition({name: f"{sum(each)} of {len(each)}" for name, each in found.items()})
+    slopes = [each.slope for each in tolerances.exponents.values() if each]
+    shrinking = sum(slope.high < 0 for slope in slopes)
+    size = (
+        f"Of the {len(slopes)} budgets whose trend could be fitted, {shrinking} shrink measurably as the network grows."
+        if len(tolerances.sides) > 1
+        else "One side shows nothing about how budgets change with size."
+    )
+    return (
+        f"On side {side}, with the other errors {'absent' if others == 'ideal' else 'at their defaults'}, the errors "
+        f"for which some swept level keeps yield within {100 * settings.margin:g} points of ideal parts number "
+        f"{counts}. {size} Yield is the share of the kernel's runs that end at zero training error, and SDIL's "
+        "subtraction is ideal."
+    )
+
+
+def weaknesses(tolerances: Tolerances) -> list[str]:
+    lines = []
     if tolerances.variance_ratios:
         ratios = (f"{ratio:.2f} on side {side}" for side, ratio in tolerances.variance_ratios.items())
         lines.append(f"SDIL multiplies the variance that read noise gives a gate's move by {', '.join(ratios)}.")
     if leaky := tolerances.sdil_and_raw("gate_leakage"):
         gaps = [abs(each.estimate) for pair in leaky.values() for each in tolerances.yield_differences(*pair).values()]
-        lines.append(f"Under gate leakage alone, the yields of sdil and raw differ by at most {max(gaps):.1%}.")
-    if confirmed is not None:
-        lines.append(
-            f"ngspice and the kernel agree on whether a run is solved in {confirmed['same_verdict'].sum()} of "
-            f"{confirmed['runs'].sum()} runs, from {len(confirmed)} points at the edges of the side-4 budgets."
-        )
-    elif settings.confirm:
-        lines.append("ngspice had nothing to confirm, since no case has a budget on side 4.")
+        lines.append(f"Under gate leakage alone, SDIL changes the yield by at most {max(gaps, default=0):.1%}.")
     return lines
+
+
+def confirmation(tolerances: Tolerances, confirmed: pd.DataFrame | None) -> list[str]:
+    if confirmed is None:
+        return ["ngspice had nothing to confirm, since no case has a budget on side 4."] * tolerances.settings.confirm
+    return [
+        f"ngspice and the kernel agree on whether a run is solved in {confirmed['same_verdict'].sum()} of "
+        f"{confirmed['runs'].sum()} runs, from {len(confirmed)} points at the edges of the side-4 budgets."
+    ]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import circuits
+from protocols.ring.exposure import Control, control_name
 from protocols.ring.runs import Arm, Outcome, run_arms
 from protocols.runner import Runner
 from protocols.tolerance.imperfections import IMPERFECTIONS, Others
@@ -50,13 +51,13 @@ class Sweep:
         return bool(self.outcomes) and (self.clean.solved - self.outcomes[-1].solved).mean() > COLLAPSE
 
 
-def _arm(settings: Settings, clean: Arm, case: Case, level: float) -> Arm:
+def _arm(settings: Settings, control: Arm, case: Case, level: float) -> Arm:
     error, condition = IMPERFECTIONS[case.error], circuits.CONDITIONS[case.condition]
     if error.field is None:
         correction = dataclasses.replace(condition.correction, every=int(level))
         condition = dataclasses.replace(condition, correction=correction)
     return dataclasses.replace(
-        clean,
+        control,
         name=f"side{case.side}-{case.others}-{case.condition}-{case.error}{level!r}",
         condition=condition,
         parts=error.parts(level, settings.chosen_parts, case.others),
@@ -65,16 +66,18 @@ def _arm(settings: Settings, clean: Arm, case: Case, level: float) -> Arm:
     )
 
 
-def run_sweeps(settings: Settings, runner: Runner, clean: Mapping[int, Outcome]) -> dict[Case, Sweep]:
-    """`clean` holds each side's clean runs, whose network and exposure every level uses."""
-    sweeps = {Case(*each, side): Sweep(clean[side]) for each in settings.combinations() for side in clean}
+def run_sweeps(settings: Settings, runner: Runner, ideal: Mapping[Control, Outcome]) -> dict[Case, Sweep]:
+    """A sweep has the exposure of its condition's runs on `ideal` parts, but must match the yield of clean ones."""
+    cases = [Case(*each, side) for each in settings.combinations() for side in sorted(settings.sides)]
+    sweeps = {case: Sweep(ideal[Control("clean", case.side)]) for case in cases}
+    controls = {case: ideal[Control(control_name(case.condition), case.side)].arm for case in cases}
     levels: dict[str, list[float]] = {error: settings.levels_of(error) for error in settings.errors}
     steps = max(len(levels[case.error]) for case in sweeps)
     for step in range(steps):
         rising = [case for case, sweep in sweeps.items() if step < len(levels[case.error]) and not sweep.has_collapsed]
         if not rising:
             break
-        arms = [_arm(settings, clean[case.side].arm, case, levels[case.error][step]) for case in rising]
+        arms = [_arm(settings, controls[case], case, levels[case.error][step]) for case in rising]
         for case, outcome in zip(rising, run_arms(runner, f"Level {step + 1} of at most {steps}", arms), strict=True):
             sweeps[case].outcomes.append(outcome)
     return sweeps

@@ -35,7 +35,10 @@ class Tolerances:
 
     @cached_property
     def yields(self) -> dict[Case, list[Interval]]:
-        return {case: [self.bootstrap.mean(row) for row in sweep.solved] for case, sweep in self.sweeps.items()}
+        return {
+            case: [self.bootstrap.mean(row).clipped(0, 1) for row in sweep.solved]
+            for case, sweep in self.sweeps.items()
+        }
 
     @cached_property
     def budgets(self) -> dict[Case, Budget]:

@@ -1,6 +1,7 @@
 import dataclasses
 import importlib
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -83,13 +84,14 @@ def test_a_designers_card_is_run_but_not_held_to_the_kernel(study, tmp_path):
         build_deck(Options(runs=tmp_path / "out" / "runs.csv", row=2))
 
 
+class Biased:
+    name = "biased"
+
+    def solve(self, copy, gates, sources, drive):
+        return circuits.Solution(circuits.solve(copy.network, gates, sources[:2], drive=drive)[0] + 2e-6)
+
+
 def test_the_audit_finds_an_engine_that_is_slightly_wrong():
-    class Biased:
-        name = "biased"
-
-        def solve(self, copy, gates, sources, drive):
-            return circuits.Solution(circuits.solve(copy.network, gates, sources[:2], drive=drive)[0] + 2e-6)
-
     engine = audit.AuditedEngine(Biased())
     training = circuits.train(GRID, TASKS[:2], epochs=1, exposure=0.1, engine=engine)
     assert audit.audit_columns(training, engine)["kernel_miss"] == pytest.approx([2e-6, 2e-6])
@@ -110,6 +112,14 @@ def test_each_gate_can_fail():
     assert judged([0] * 7 + [0.1], 0.5, 0) == ["H2"]
     assert judged(0, 0.5, 0.11) == ["H4"]
     assert judged(0, 0.5, [0, 0.95]) == judged(0, 0, 0) == ["H3", "H4"]
+
+
+def test_the_study_itself_can_fail_every_gate(study, monkeypatch):
+    monkeypatch.setattr(netlists, "Ngspice", lambda *args, **options: nullcontext(Biased()))
+    monkeypatch.setattr(netlists, "simulate", lambda deck: None)
+    monkeypatch.setattr(netlists, "ngspice_version", lambda: "biased")
+    findings = study(conditions=("clean", "raw", "cds"), element="resistor", epochs=1, exposure=1e-9)
+    assert set(outcomes(findings).values()) == {"fail"}
 
 
 def test_a_saved_chip_brings_its_network_and_gets_a_real_hold(study, tmp_path):

@@ -30,8 +30,8 @@ def numbers(folder):
 def test_the_results_folder(finished):
     runs, summary = pd.read_csv(finished / "runs.csv"), json.loads((finished / "summary.json").read_text())
     assert set(COLUMNS.split()) <= set(runs)
-    assert len(runs) == 2 * 40 * (1 + 2 * 5 * 2) and set(runs.status) == {"ok"}
-    assert runs.groupby("side").exposure.nunique().tolist() == [1, 1]
+    assert len(runs) == 2 * 40 * (2 + 2 * 5 * 2) and set(runs.status) == {"ok"}
+    assert runs.groupby(["side", runs.condition == "overclamp"]).exposure.nunique().tolist() == [1] * 4
     assert (summary["format"], summary["study"], summary["frozen"], summary["tier"]) == (
         1,
         "sdil_ladder",
@@ -42,7 +42,7 @@ def test_the_results_folder(finished):
     reported = summary["results"]["endpoints"]["trimmed"]["raw"]["final_error"]["8"]
     assert reported["low"] < reported["estimate"] == pytest.approx(raw.final_error.mean())
     figures = list((finished / "figures").glob("*.pdf"))
-    assert (finished / "report.html").read_text().count("data:image/png") == len(figures) == 7
+    assert (finished / "report.html").read_text().count("data:image/png") == len(figures) == 8
 
 
 def test_a_killed_run_resumes_to_the_same_numbers(finished, tmp_path):
@@ -63,7 +63,7 @@ def test_one_side_and_one_condition_still_report(tmp_path, capsys):
     options = "--sides 4 --conditions raw --parts board --exposure 0.01 --epochs 1 --out"
     main(Settings, [*options.split(), str(tmp_path)])
     assert set(numbers(tmp_path).exposure) == {0.01}
-    assert "no scaling statement" in capsys.readouterr().out
+    assert "no scaling statement" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,35 @@
 """Gates on made-up outcomes, so that each can be driven either way."""
 
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from analysis import Claim
+import circuits
+from analysis import Interval, ResultsFolder
+from protocols.ring.endpoints import ENDPOINTS
 from protocols.ring.exposure import CANDIDATES, ExposureChoice
 from protocols.ring.runs import TASKS, Arm, Outcome
-from protocols.sdil_ladder import gates
+from protocols.runner import Runner
+from protocols.sdil_ladder import gates, study
 from protocols.sdil_ladder.ladder import Ladder
 from protocols.sdil_ladder.scaling import fit_scaling, series
 from protocols.sdil_ladder.settings import Settings
 
+GRID = circuits.periodic_grid()
 USUAL = {"clean": 0.0, "sdil": 0.0, "raw": 0.3}
 
 
-def outcome(errors, draws=3, exposure=1.0):
+def outcome(errors, draws=3, exposure=1.0, epochs=10, status="ok"):
     errors = np.resize(np.asarray(errors, float), draws * 40)
-    epochs = np.where(errors == 0, 10, 600)
+    epochs = np.where(errors == 0, epochs, 600)
     runs = pd.DataFrame(
         {
             "task": [task.name for task in TASKS] * draws,
             "draw": np.repeat(range(draws), 40),
-            "status": "ok",
+            "status": status,
             "final_error": errors,
             "curve_area": errors,
             "reached_zero": errors == 0,
@@ -34,18 +39,23 @@ def outcome(errors, draws=3, exposure=1.0):
         }
     )
     return Outcome(
-        Arm(name="", network=None, condition="", exposure=exposure, epochs=600, batch=8, seed=0), runs, None, None
+        Arm(name=str(id(runs)), network=GRID, condition="", exposure=exposure, epochs=600, batch=8, seed=0),
+        runs,
+        None,
+        None,
     )
 
 
 def ladder(changed=lambda parts, condition, side: None, **options):
     settings = Settings(**options)
-    keys = [(p, c, s) for p in settings.parts for c in settings.conditions for s in settings.sides]
+    arms = [*settings.conditions, *["overclamp_ideal_parts"] * ("overclamp" in settings.conditions)]
+    keys = [(p, c, s) for p in settings.parts for c in arms for s in settings.sides]
     return Ladder(settings, {key: changed(*key) or outcome(USUAL.get(key[1], 0.1), settings.draws) for key in keys})
 
 
-def not_passed(made):
-    return {each.id: each.outcome for each in gates.judge(made, fit_scaling(made), "kernel") if each.outcome != "pass"}
+def not_passed(made, rival=None):
+    verdicts = gates.judge(fit_scaling(made), fit_scaling(rival or made))
+    return {each.id: each.outcome for each in verdicts if each.outcome != "pass"}
 
 
 def unsolved(count):
@@ -63,29 +73,58 @@ def unsolved(count):
         (lambda p, c, s: (p, c) == ("trimmed", "matched_noise") and outcome(0.4), ["G3-trimmed"]),
         (lambda p, c, s: (p, c, s) == ("board", "sdil", 32) and outcome(0.3), ["G4"]),
         (lambda p, c, s: (p, c, s) == ("trimmed", "sdil", 8) and outcome(np.nan), ["G4-trimmed"]),
-        (lambda p, c, s: (c, s) == ("overclamp", 12) and outcome(0.1, draws=2), ["G5"]),
+        (lambda p, c, s: (c, s) == ("overclamp", 12) and outcome(np.nan, status="not_finite"), ["G5"]),
     ],
 )
 def test_each_gate_passes_and_fails(changed, failed):
-    assert not_passed(ladder(changed)) == dict.fromkeys(failed, "fail")
+    assert not_passed(ladder(changed)) == dict.fromkeys([*failed, "G7", "G7-trimmed"], "fail")
 
 
-def test_a_hardware_claim_needs_the_hardware_tier():
-    claims = [Claim("It works on real parts.", ("G4",))]
-    assert [gates.judge_tier(claims, tier).outcome for tier in ("kernel", "hardware")] == ["fail", "pass"]
+def test_a_scaling_claim_must_hold_under_both_exposure_rules():
+    def steep(parts, condition, side):
+        return outcome(0, epochs=side**2 // 2) if condition == "raw" else None
+
+    assert not {"G7", "G7-trimmed"} & set(not_passed(ladder(steep)))
+    assert not_passed(ladder(steep), ladder()).items() >= {"G7": "fail", "G7-trimmed": "fail"}.items()
+
+
+def study_outcomes(folder, **options):
+    with ResultsFolder(folder, {}) as results, ThreadPoolExecutor(1) as executor:
+        findings = study.run(Settings(draws=1, epochs=1, **options), Runner(results, executor))
+    return {each.id: each.outcome for each in findings.gates}, findings
+
+
+def test_the_study_itself_can_fail_every_gate(tmp_path):
+    exact = {"gain_sd": 0, "input_offset_sd": 0, "multiplier_offset_sd": 0}
+    found, findings = study_outcomes(tmp_path / "a", conditions=("clean", "matched_noise", "raw", "sdil"), **exact)
+    assert found.pop("G5") == "not_evaluated" and set(found.values()) == {"fail"} and len(found) == 8
+    assert not any(claim.is_earned(findings.gates) for claim in findings.claims)
+    assert study_outcomes(tmp_path / "b", sides=(4,), exposure=1, gain_sd=1e200)[0]["G5"] == "fail"
+
+
+def test_overclamping_is_measured_from_its_own_runs_on_ideal_parts():
+    made = ladder(lambda p, c, s: c == "overclamp_ideal_parts" and outcome(0.04))
+    assert made.values("board", "overclamp", "induced_error") == pytest.approx(0.06)
+
+
+def test_luck_is_flagged_on_first_zeros_only():
+    lucky = outcome(0.4)
+    lucky.runs["reached_zero"] = True
+    cells = [ENDPOINTS[name].cell(Interval(5, 5, 5), lucky) for name in ("epochs_to_zero", "epochs_to_stable_zero")]
+    assert cells == ["5 luck", "5"] and not outcome([0, 0.4]).is_lucky
 
 
 @pytest.mark.parametrize(
     ("options", "skipped"),
     [
-        ({"sides": (4, 8)}, "G2 G3 G3-trimmed G4 G4-trimmed G5"),
-        ({"parts": ("board",)}, "G3-trimmed G4-trimmed G5"),
+        ({"sides": (4, 8)}, "G2 G3 G3-trimmed G4 G4-trimmed G5 G7 G7-trimmed"),
+        ({"parts": ("board",)}, "G3-trimmed G4-trimmed G5 G7-trimmed"),
         ({"conditions": ("raw", "sdil")}, "G1 G2 G3 G3-trimmed G5"),
         ({"draws": 1}, "G5"),
     ],
 )
 def test_a_partial_run_leaves_gates_unjudged(options, skipped):
-    assert not_passed(ladder(**options)) == dict.fromkeys(skipped.split(), "not_evaluated")
+    assert [name for name, found in not_passed(ladder(**options)).items() if found != "fail"] == skipped.split()
 
 
 def test_series_are_offset_and_marked_when_saturated():
@@ -110,3 +149,11 @@ def test_mirror_pairs_join_rotations_four_apart():
 def test_exposure_selection(errors, exposure, remark):
     selection = ExposureChoice([outcome(error, 1, each) for error, each in zip(errors, CANDIDATES, strict=False)])
     assert (selection.exposure, selection.remark) == (exposure, remark)
+
+
+def test_the_other_rule_takes_the_soonest_of_the_exposures_that_solve_every_task():
+    trials = [(0.1, 1), (0, 50), (0, 9), (0, 20), ([0] * 39 + [0.1], 1)]
+    choice = ExposureChoice(
+        [outcome(error, 1, each, epochs) for (error, epochs), each in zip(trials, CANDIDATES, strict=False)]
+    )
+    assert (choice.exposure, choice.fastest.arm.exposure) == (0.003, 0.01)

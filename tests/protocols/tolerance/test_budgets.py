@@ -22,16 +22,16 @@ def budget(*losses):
         ((0, 0, 0, 0.1), "within", 0.01 * 10**0.5, 3, "3.2"),
         ((0, 0, 0.05, 1), "within", 0.01, 3, "1"),
         ((0, 0, 0.2, 0), "within", 0.001 * 10**0.25, 2, "0.18"),
-        ((0, 0, 0, 0.05), "at_least", 0.1, 4, "≥ 10"),
-        ((0, 0.3, 1, 1), "below", 0.001, 1, "< 0.1"),
-        ((0.06, 0, 0, 0), "none", None, 0, "none"),
+        ((0, 0, 0, 0.05), "at_least", 0.1, 4, "at least 10"),
+        ((0, 0.3, 1, 1), "below", 0.001, 1, "under 0.1"),
+        ((0.06, 0, 0, 0), "none", None, 0, "no budget"),
     ],
 )
 def test_a_budget_is_the_first_crossing_or_a_bound(losses, kind, level, passing, text):
     found = budget(*losses)
     assert (found.estimate.kind, found.passing_levels) == (kind, passing)
     assert found.estimate.level == pytest.approx(level)
-    assert budget_text(IMPERFECTIONS["gain"], found).split(" [")[0] == text
+    assert budget_text(IMPERFECTIONS["gain"], found).split(" (")[0] == text
 
 
 def test_a_sweep_that_collapsed_at_once_has_no_budget():
@@ -41,7 +41,9 @@ def test_a_sweep_that_collapsed_at_once_has_no_budget():
 def test_an_interval_may_leave_the_range_on_both_sides():
     losses = np.zeros((4, 40))
     losses[:, :2] = 1
-    assert budget_text(IMPERFECTIONS["gain"], find_budget(LEVELS, losses, 0.05, BOOTSTRAP)) == "≥ 10 [none, ≥ 10]"
+    assert (
+        budget_text(IMPERFECTIONS["gain"], find_budget(LEVELS, losses, 0.05, BOOTSTRAP)) == "at least 10 (not resolved)"
+    )
 
 
 @given(st.integers(0, 1000))
