@@ -111,8 +111,12 @@ class Parts(SharedErrors):
 
 
 IDEAL_PARTS = Parts()
-BOARD_PARTS = Parts(gain_sd=0.01, input_offset_sd=1e-3, multiplier_offset_sd=4.8)
-"""The measurement errors of the board. The multiplier's is fitted to its recordings; the other two are our choice."""
+BOARD_PARTS = Parts(gain_sd=0.021, input_offset_sd=2.4e-3, multiplier_offset_sd=0.72)
+"""The measurement errors of the calibrated board.
+
+Its two sides differ by 3% and 3.4 mV, which is √2 times the spread of one. Its multiplier offsets, 6.2 V/s at its
+learning rate of 11,800 /(V·s), are scaled to the same size beside the default rate.
+"""
 TRIMMED_PARTS = dataclasses.replace(BOARD_PARTS, multiplier_offset_sd=0.0)
 """The board with every multiplier nulled."""
 HARDWARE_PARTS = dataclasses.replace(
@@ -125,6 +129,6 @@ HARDWARE_PARTS = dataclasses.replace(
     hold_droop=1e-4,
     sampling_noise=0.02,
 )
-"""The board with mismatched twins and a real sample-and-hold. These sizes are our choice."""
+"""The board with mismatched twins and a real sample-and-hold. Those sizes are our choice."""
 PARTS = {"ideal": IDEAL_PARTS, "board": BOARD_PARTS, "trimmed": TRIMMED_PARTS, "hardware": HARDWARE_PARTS}
 """By the names that commands and tables use."""
