@@ -1,6 +1,5 @@
 """Synthetic recordings of a board whose parameters are known."""
 
-import dataclasses
 import itertools
 from collections.abc import Sequence
 
@@ -12,7 +11,10 @@ from circuits.arrays import Floats
 from circuits.board.calibration.statics import read_clamped_nodes
 
 _NODE_NOISE, _GATE_NOISE = 2e-4, 4e-3
-_PARTS = dataclasses.replace(circuits.BOARD_PARTS, threshold_sd=0.02, device_gain_sd=0.02)
+# The multiplier's offset is large, to suit this board's high learning rate.
+_PARTS = circuits.Parts(
+    gain_sd=0.01, input_offset_sd=1e-3, multiplier_offset_sd=4.8, threshold_sd=0.02, device_gain_sd=0.02
+)
 
 
 def ring_experiment(task: circuits.Task, overclamped: bool = False, steps: int = 200_000) -> Experiment:

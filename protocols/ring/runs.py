@@ -152,6 +152,7 @@ def _train(arm: Arm, draw: int, first: int) -> Arrays:
         )
     summed_errors = np.nan_to_num(training.errors, nan=1.0).sum(axis=0)
     columns = training.endpoints() | (arm.examine(training, engine) if arm.examine else {})
+    columns.pop("initial_gate_set", None)  # Only some units would have it.
     return {**columns, "summed_errors": summed_errors, "first_gates": training.gates[0]}
 
 

@@ -15,6 +15,8 @@ from protocols.sdil_ladder.ladder import Ladder
 from protocols.sdil_ladder.scaling import fit_scaling
 from protocols.sdil_ladder.settings import Settings
 
+_FASTEST_RUNS = "fastest_exposure_runs.csv"
+
 
 def _arms(settings: Settings, controls: Mapping[Control, Arm]) -> dict[tuple[str, str, int], Arm]:
     arms = {}
@@ -49,6 +51,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     controls: dict[Control, Arm] = {}
     for side in sorted(settings.sides):
         controls |= control_arms(settings, side, patterns=initial.patterns, columns={"side": side, "parts": "ideal"})
+    runner.folder.expect(_FASTEST_RUNS)
     check_size(list(_arms(settings, controls).values()), settings.workers)
     controls, choices = choose_exposures(settings, runner, controls)
     ladder = _climb(settings, runner, "Training every condition", controls)
@@ -58,7 +61,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
         primary = dataclasses.replace(settings, conditions=("raw", "sdil"))
         fastest = {control: choice.fastest.arm for control, choice in choices.items()}
         rival = fit_scaling(_climb(primary, runner, "Repeating at the fastest exposures", fastest))
-        runner.folder.write("fastest_exposure_runs.csv", csv_bytes(rival.ladder.runs()))
+        runner.folder.write(_FASTEST_RUNS, csv_bytes(rival.ladder.runs()))
 
     trials = {
         side: dict(zip(CANDIDATES, choice.mean_errors, strict=True))

@@ -35,7 +35,7 @@ def test_chips_have_the_stated_spreads():
     errors = np.vstack([chip.gain, chip.input_offset, chip.multiplier_offset, chip.threshold_offset, chip.device_gain])
     errors = np.vstack([errors, chip.hold_gain, chip.pedestal])
     assert errors.std(axis=1) == pytest.approx(
-        [0.01, 0.01, 1e-3, 1e-3, 4.8, 1e-3, 1e-3, 5e-3, 5e-3, 1e-3, 5e-3], rel=0.03
+        [0.021, 0.021, 2.4e-3, 2.4e-3, 0.72, 1e-3, 1e-3, 5e-3, 5e-3, 1e-3, 5e-3], rel=0.03
     )
     assert abs(np.corrcoef(errors) - np.eye(11)).max() < 0.03
 

@@ -14,7 +14,8 @@ from tests.netlists.decks import GRID, TASK, by_prefix, random_network, run_prog
 
 pytestmark = pytest.mark.spice
 
-PARTS = dataclasses.replace(circuits.HARDWARE_PARTS, sampling_noise=0.0)
+# An offset so large that ten epochs show its harm.
+PARTS = dataclasses.replace(circuits.HARDWARE_PARTS, sampling_noise=0.0, multiplier_offset_sd=4.8)
 OWN_MULTIPLIER = """.subckt square x y
 b1 y 0 v={v(x)*v(x)/0.33}
 .ends

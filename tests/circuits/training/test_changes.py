@@ -45,7 +45,7 @@ def test_a_bad_schedule_is_refused(exposure, message):
 
 def test_new_parts_keep_the_draw_and_the_rules_memory():
     first = train(GRID, TASKS[:2], parts=BOARD_PARTS, condition="constant_calibration", exposure=0.01, epochs=2)
-    drifted = dataclasses.replace(BOARD_PARTS, multiplier_offset_sd=9.6)
+    drifted = dataclasses.replace(BOARD_PARTS, multiplier_offset_sd=2 * BOARD_PARTS.multiplier_offset_sd)
     later = resume(resume(first, tasks=TASKS[5], epochs=1), parts=drifted, epochs=1)
     np.testing.assert_allclose(later.chip(1).multiplier_offset, 2 * first.chip(1).multiplier_offset)
     np.testing.assert_array_equal(later.state.memory, first.state.memory)

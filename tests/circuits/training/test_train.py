@@ -40,12 +40,12 @@ def test_sdil_ignores_the_multiplier_offset(offset):
 
 
 def test_matched_noise_has_the_raw_errors_size_but_averages_out():
-    raw, noise = (
+    clean, raw, noise = (
         train(GRID, TASKS[0], parts=BOARD_PARTS, condition=name, gates=2.5, exposure=1e-9, epochs=200)
-        for name in ("raw", "matched_noise")
+        for name in ("clean", "raw", "matched_noise")
     )
     assert noise.endpoints()["update_residual"] == pytest.approx(raw.endpoints()["update_residual"], rel=1e-4)
-    assert np.std(noise.gates) < 0.2 * np.std(raw.gates)
+    assert np.std(noise.gates - clean.gates) < 0.2 * np.std(raw.gates - clean.gates)
 
 
 def test_sdil_doubles_the_variance_of_read_noise():
