@@ -108,8 +108,9 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
     ideal, reading = vectors(chain.tile[IDEAL]), vectors(chain.tile[READING])
     neutral = vectors(chain.tile[NEUTRAL])
     for index in range(count):
-        first, second = ends[start + index, 0], ends[start + index, 1]
-        errors, rate = _errors_of(chain, start + index), chain.rates[start + index]
+        edge = np.uint64(start + index)  # Unsigned, it is spared the test for an index that counts from the end.
+        first, second = ends[edge, 0], ends[edge, 1]
+        errors, rate = _errors_of(chain, start + index), chain.rates[edge]
         free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
         neutral_free = neutral_clamped = exact_free = free
         exact_clamped = clamped
@@ -163,7 +164,7 @@ def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, counte
 
 @inline
 def _slewed(chain: SignalChain, edge: int, speed: Vector, gate: Vector) -> Vector:
-    if not chain.slews or chain.drivers[edge, SLEW_LIMIT] == 0.0:
+    if chain.drivers[edge, SLEW_LIMIT] == 0.0:
         return speed
     driver = chain.drivers[edge]
     up, down = (driver[HIGHEST_GATE] - gate) * driver[SLEW_LIMIT], (driver[LOWEST_GATE] - gate) * driver[SLEW_LIMIT]
@@ -204,6 +205,9 @@ def gather_moves(
             residual, misprediction = update[index] - ideal[index], reading[index] - update[index] - neutral[index]
             residuals += residual * residual
             mispredictions += misprediction * misprediction
+            if not chain.slews:
+                moves[index] += update[index] * duration
+        for index in range(count if chain.slews else 0):
             moves[index] += _slewed(chain, start + index, update[index], vectors(gates)[start + index]) * duration
     levels[OPEN_TIME] += duration
     return residuals, mispredictions

@@ -66,11 +66,12 @@ class Records(NamedTuple):
 
 @inline
 def _load_sample(twins: Twins, samples: Samples, lane: int, sample: int) -> None:
-    task = samples.task_of_lane[lane]
-    for source in range(samples.inputs.shape[2]):
-        twins.known[source, lane] = samples.inputs[task, sample, source]
-    for output in range(samples.targets.shape[2]):
-        twins.teacher.targets[output, lane] = samples.targets[task, sample, output]
+    # Unsigned indices are spared the test for one that counts from the end.
+    task, row, column = np.uint64(samples.task_of_lane[lane]), np.uint64(sample), np.uint64(lane)
+    for source in range(np.uint64(samples.inputs.shape[2])):
+        twins.known[source, column] = samples.inputs[task, row, source]
+    for output in range(np.uint64(samples.targets.shape[2])):
+        twins.teacher.targets[output, column] = samples.targets[task, row, output]
 
 
 @subroutine
