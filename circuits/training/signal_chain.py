@@ -22,7 +22,7 @@ def pack_chain(
     network: Network, runs: Sequence[Run], chips: Sequence[Chip], procedure: Procedure, state: State, needs_extras: bool
 ) -> SignalChain:
     condition, edges = procedure.condition, network.edge_count
-    holds = chips if condition.correction.hold == "real" else [IDEAL_PARTS.draw(edges)] * len(chips)
+    holds = [IDEAL_PARTS.draw(edges)] * len(chips) if condition.correction.hold == "ideal" else chips
     errors = [_errors(chip) for chip in chips]
     keys = np.zeros((row.KEYS, LANES), np.int64)
     keys[:, : len(runs)] = np.transpose([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs])

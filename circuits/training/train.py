@@ -29,6 +29,8 @@ from circuits.training.schedule import solve_count
 from numba_kernels.circuit.window import TALLIES
 
 MAX_RUNS = 1_000_000
+# The analysis of fewer edges than this is not worth a thread.
+_BRIEF_ANALYSIS = 1000
 
 
 def train(
@@ -84,11 +86,8 @@ def train(
         choose_condition(condition, clamp, correction), batch, shuffle, seed, record_every, count_energy
     )
     engine = choose_engine(network, engine, "train(network, tasks") or "kernel"
-    start = Monitor(progress).wait_for(
-        lambda: untrained(
-            network, tasks, procedure, parts=parts, draws=draws, gates=gates, exposure=exposure, epochs=epochs
-        )
-    )
+    settings: dict[str, Any] = {"parts": parts, "draws": draws, "gates": gates, "exposure": exposure}
+    start = untrained(network, tasks, procedure, **settings, epochs=epochs, progress=progress)
     return resume(start, epochs=epochs, damage=damage, engine=engine, threads=threads, progress=progress)
 
 
@@ -143,7 +142,8 @@ def resume(
 
     lengths = np.diff([*networks, int(epochs)]).tolist()
     with Monitor(progress) as monitor:
-        rule = monitor.wait_for(training.procedure.condition.correction.compiled)
+        compile_rule = training.procedure.condition.correction.compiled
+        rule = monitor.wait_for(compile_rule) if progress else compile_rule()
         if engine or training.unfinished:
             return engine_runs.advance(training, networks, int(epochs), rule, engine, threads, monitor)
         monitor.total = len(training.runs) * solve_count(training, lengths)
@@ -163,6 +163,7 @@ def untrained(
     gates: Floats | float | None,
     exposure: Exposure | None,
     epochs: int = 0,
+    progress: Progress | None = None,
 ) -> Training:
     """Checked runs at their initial gates, not yet evaluated, with room for `epochs`."""
     items = [tasks] if isinstance(tasks, Task | Run) else list(tasks)
@@ -172,19 +173,25 @@ def untrained(
     count = int(draws) * len(items)
     require_count("The number of runs", count, 1, MAX_RUNS)
     given = [item if isinstance(item, Run) else Run(item) for item in items]
-    require_kind("network", network, Network, "a Network, such as periodic_grid(4)")
+    require_kind("network", network, Network, "a Network; Network.from_graph makes one from a graph")
     require_kind("A run's task", given[0].task, Task, "a Task(inputs, targets)")
     check_request(network, given, draws, procedure, epochs)
-    wiring = Wiring(network)
+    monitor = Monitor(progress)
+    wiring = Wiring(network) if network.edge_count < _BRIEF_ANALYSIS else monitor.wait_for(lambda: Wiring(network))
     check_size(wiring, count, procedure.condition.correction.memory, 0, 0, 1)
     if gates is not None and not np.isscalar(gates):
         gates = check_gates(network, gates)  # A copy, since the runs outlive this call.
     shared = {"parts": parts, "gates": gates, "exposure": _kept(exposure)}
     firsts = [_completed(run, shared) for run in given]
     check_runs(firsts, wiring)
-    runs = tuple(dataclasses.replace(run, draw=run.draw * int(draws) + draw) for run in firsts for draw in range(draws))
+    runs, initial = list[Run](), np.empty((count, network.edge_count))
+    for first in firsts:
+        initial[len(runs) : len(runs) + int(draws)] = first.initial_gates(network, procedure.seed)
+        for draw in range(draws):
+            runs.append(dataclasses.replace(first, draw=first.draw * int(draws) + draw))
+            monitor.report_if_due()
     state = State(
-        gates=np.array([run.initial_gates(network, procedure.seed) for run in runs]),
+        gates=initial,
         memory=np.zeros((count, procedure.condition.correction.memory, network.edge_count)),
         held=np.zeros((count, network.edge_count)),
         tallies=np.zeros((count, TALLIES)),
@@ -193,7 +200,7 @@ def untrained(
     )
     return Training(
         network,
-        runs,
+        tuple(runs),
         procedure,
         "kernel",
         state,
@@ -207,7 +214,7 @@ def untrained(
 
 
 def _completed(run: Run, shared: Mapping[str, Any]) -> Run:
-    own = {"parts": run.parts, "gates": run.gates, "exposure": _kept(run.exposure)}
+    own: dict[str, Any] = {"parts": run.parts, "gates": run.gates, "exposure": _kept(run.exposure)}
     return dataclasses.replace(run, **{name: shared[name] if value is None else value for name, value in own.items()})
 
 
@@ -216,7 +223,7 @@ def _kept(exposure: Exposure | None, earlier_epochs: int = 0) -> Exposure | None
     if exposure is None or callable(exposure):
         return exposure
     if not np.ndim(exposure):
-        return np.asarray(exposure).item()  # type: ignore[no-any-return]
+        return np.asarray(exposure).item()
     return np.pad(finite_array("exposure", exposure, (None,)), (earlier_epochs, 0))
 
 
