@@ -45,9 +45,9 @@ def test_a_bad_schedule_is_refused(exposure, message):
 
 def test_new_parts_keep_the_draw_and_the_rules_memory():
     first = train(GRID, TASKS[:2], parts=BOARD_PARTS, condition="constant_calibration", exposure=0.01, epochs=2)
-    drifted = dataclasses.replace(BOARD_PARTS, multiplier_offset_sd=2 * BOARD_PARTS.multiplier_offset_sd)
+    drifted = dataclasses.replace(BOARD_PARTS, multiplier_offset_sd=100 * BOARD_PARTS.multiplier_offset_sd)
     later = resume(resume(first, tasks=TASKS[5], epochs=1), parts=drifted, epochs=1)
-    np.testing.assert_allclose(later.chip(1).multiplier_offset, 2 * first.chip(1).multiplier_offset)
+    np.testing.assert_allclose(later.chip(1).multiplier_offset, 100 * first.chip(1).multiplier_offset)
     np.testing.assert_array_equal(later.state.memory, first.state.memory)
     assert (later.to_frame().update_residual > 5 * first.to_frame().update_residual).all()
 
