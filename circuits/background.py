@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -11,6 +12,7 @@ HEARTBEAT = 0.1
 """Seconds."""
 # A job of fewer vector operations ends within a heartbeat or so, and is not worth a thread.
 _BRIEF_WORK = 5e7
+_COMPILED: set[object] = {None}
 
 
 def run_in_background(
@@ -56,5 +58,11 @@ def run_in_background(
 
 
 def interruptible(job: Callable[[], Result], work: float) -> Result:
-    """The result of `job`, which takes about `work` vector operations, with Ctrl-C heard meanwhile."""
-    return job() if work < _BRIEF_WORK else run_in_background([job])[0]
+    """The result of `job`, which takes about `work` vector operations, with Ctrl-C heard meanwhile.
+
+    A `partial` of a kernel counts as long the first time that it has such arguments, since it may have to compile.
+    """
+    call = (job.func, *map(type, job.args)) if isinstance(job, partial) else None
+    result = job() if work < _BRIEF_WORK and call in _COMPILED else run_in_background([job])[0]
+    _COMPILED.add(call)
+    return result

@@ -1,10 +1,11 @@
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
 
 import circuits
-from circuits.background import run_in_background
+from circuits.background import interruptible, run_in_background
 from circuits.training.group import LaneGroup
 from circuits.training.schedule import solve_count
 
@@ -38,6 +39,11 @@ def test_an_interrupt_during_an_evaluation_stops_the_kernel():
     for thread in set(threading.enumerate()) - earlier:
         thread.join(20)
         assert not thread.is_alive()
+
+
+def test_only_long_work_and_a_first_call_leave_the_callers_thread():
+    job = partial(lambda: threading.current_thread())
+    assert [interruptible(job, work) is threading.current_thread() for work in (1, 1, 1e12)] == [False, True, False]
 
 
 def test_background_jobs_keep_their_order_and_their_exceptions():
