@@ -8,9 +8,9 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.ccallback import CFunc
 from numba.core.serialize import dumps
-from numba.extending import register_jitable
 
 from numba_kernels.cache import DiskCache, digest, fingerprint
+from numba_kernels.linking import WholeProgram, link
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +26,7 @@ def source_key(*functions: Callable[..., Any]) -> str:
 
 def kernel(function: Function) -> Function:
     """Compile an entry point: callable from Python, cached on disk, and run without the GIL."""
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=WholeProgram, **OPTIONS)(function)
     # A kernel typed at a prompt has no file to watch.
     if Path(inspect.getfile(function)).is_file():
         captured = dumps([cell.cell_contents for cell in function.__closure__ or ()]).hex()
@@ -43,19 +43,20 @@ def function_pointer(function: Callable[..., Any], signature: Any, key: str | No
     if key is not None:
         # Code loaded from disk is linked by name, so two functions must never share one.
         function.__qualname__ = f"{function.__name__}_{digest(key)[:16]}"
-    compiled = CFunc(function, (signature.args, signature.return_type), locals={}, options=dict(OPTIONS))
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(OPTIONS), WholeProgram)
     if key is not None:
         compiled._cache = DiskCache(function, f"{source_key()} {key} {signature}")
     compiled.compile()
     return compiled
 
 
-def subroutine(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    # Left unset, `forceinline` would be inherited from an inlined caller.
-    return cast(Function, register_jitable(forceinline=False, no_cfunc_wrapper=True, **OPTIONS)(function))
+def subroutine(function: Function, choose: Callable[..., Any] | None = None) -> Function:
+    """Compile a function that only kernels call. `choose` may pick its code by the Numba types of the arguments."""
+    link(function, choose or (lambda *kinds: function), {**OPTIONS, "forceinline": False})
+    return function
 
 
-def inline(function: Function) -> Function:
-    """Compile a small function into each of its callers."""
-    return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+def inline(function: Function, choose: Callable[..., Any] | None = None) -> Function:
+    """The same for a small function, which is compiled into each of its callers."""
+    link(function, choose or (lambda *kinds: function), {**OPTIONS, "forceinline": True})
+    return function

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -120,21 +119,3 @@ def lane_function(program: Program) -> Any:
         return types.UniTuple(_VECTOR, len(outputs))(constants, inputs), emit
 
     return evaluate
-
-
-def caller(expected: Any) -> Any:
-    """`call(address, arguments)` for kernels, to a `function_pointer` of the `expected` signature, a void one."""
-
-    @intrinsic
-    def call(typing: Any, address: Any, arguments: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            given = [
-                context.cast(builder, builder.extract_value(values[1], position), kind, wanted)
-                for position, (kind, wanted) in enumerate(zip(arguments, expected.args, strict=True))
-            ]
-            function = ir.FunctionType(context.get_value_type(types.void), [value.type for value in given])
-            return builder.call(builder.inttoptr(values[0], function.as_pointer()), given)
-
-        return types.void(address, arguments), emit
-
-    return call

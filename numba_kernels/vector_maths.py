@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
-from numba_kernels.compilation import OPTIONS, inline
+from numba_kernels.compilation import inline
 from numba_kernels.lanes import Vector, fma, maximum, minimum, reinterpret, where
 
 # The high part has so few bits that its product with any exponent is exact, in either precision.
@@ -101,8 +100,7 @@ def _for_either_precision(name: str) -> Callable[[Vector], Vector]:
     def choose(x: Vector) -> Any:
         return _BY_PRECISION[x.dtype.bitwidth][name]
 
-    overload(function, jit_options={"forceinline": True, "no_cfunc_wrapper": True, **OPTIONS})(choose)
-    return function
+    return inline(function, choose)
 
 
 exp = _for_either_precision("exp")

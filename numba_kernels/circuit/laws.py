@@ -5,8 +5,9 @@ from typing import Any
 
 from numba import types
 
+from numba_kernels.addresses import caller
 from numba_kernels.compilation import function_pointer, source_key
-from numba_kernels.formulas import Program, caller, lane_function
+from numba_kernels.formulas import Program, lane_function
 from numba_kernels.lanes import Vectors, VectorsType, splat
 
 CONDUCT, LINEARISE, MEASURE = range(3)

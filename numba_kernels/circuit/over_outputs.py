@@ -5,8 +5,9 @@ from typing import Any
 
 from numba import types
 
+from numba_kernels.addresses import caller
 from numba_kernels.compilation import function_pointer, inline, source_key
-from numba_kernels.formulas import Program, caller, lane_function
+from numba_kernels.formulas import Program, lane_function
 from numba_kernels.lanes import Vectors, VectorsType, splat
 
 _VECTORS = VectorsType(types.float64)

@@ -1,12 +1,11 @@
 """The four operations of a solver. The implementation is chosen at compile time, by the solver's type."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
-from numba.extending import overload
-
 from numba_kernels.circuit import external, linear, newton
-from numba_kernels.compilation import OPTIONS
+from numba_kernels.compilation import subroutine
 
 Solver = linear.LinearSolver | newton.NewtonSolver | external.ExternalSolver
 
@@ -14,20 +13,14 @@ _MODULES = {linear.LinearSolver: linear, newton.NewtonSolver: newton, external.E
 
 
 def _operation(name: str) -> Callable[..., Any]:
-    def operation(solver: Any, *arguments: Any) -> Any:
+    def choose(solver: Any, *arguments: Any) -> Any:
+        return getattr(_MODULES[solver.instance_class], name)
+
+    @wraps(getattr(linear, name))
+    def operation(*arguments: Any) -> Any:
         raise NotImplementedError("Only kernels call a solver.")
 
-    @overload(operation, jit_options={**OPTIONS, "forceinline": True, "no_cfunc_wrapper": True})
-    def choose(solver: Any, *arguments: Any) -> Any:
-        implementation = getattr(_MODULES[solver.instance_class], name)
-
-        def forward(solver: Any, *arguments: Any) -> Any:
-            return implementation(solver, *arguments)
-
-        forward.__qualname__ = name
-        return forward
-
-    return operation
+    return subroutine(operation, choose)
 
 
 load_gates = _operation("load_gates")
