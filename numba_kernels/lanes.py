@@ -25,6 +25,7 @@ from numpy.typing import DTypeLike, NDArray
 Vector: TypeAlias = Any
 Mask: TypeAlias = Any
 Vectors: TypeAlias = Any
+Scalars: TypeAlias = Any
 
 _FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 8 if "+avx512f" in _FEATURES else 4
@@ -54,9 +55,11 @@ class VectorType(types.Type):
 
 
 class VectorsType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.vector = VectorType(dtype)
-        super().__init__(f"Vectors({dtype})")
+    """A bare pointer: to vectors, or with `whole` unset to single values."""
+
+    def __init__(self, dtype: Any, whole: bool = True) -> None:
+        self.item = VectorType(dtype) if whole else dtype
+        super().__init__(f"{'Vectors' if whole else 'Scalars'}({dtype})")
 
 
 @register_model(VectorType)
@@ -68,16 +71,16 @@ class _VectorModel(models.PrimitiveModel):
 @register_model(VectorsType)
 class _VectorsModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorsType) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.vector).get_value_type().as_pointer())
+        super().__init__(manager, kind, manager.lookup(kind.item).get_value_type().as_pointer())
 
 
 def _first_vector(*kinds: Any) -> Any:
     return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, target: VectorType) -> Any:
-    if kind == target:
-        return value
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, target: Any) -> Any:
+    if kind == target or not isinstance(target, VectorType):
+        return context.cast(builder, value, kind, target)
     empty = ir.Constant(context.get_value_type(target), ir.Undefined)
     first = builder.insert_element(empty, context.cast(builder, value, kind, target.dtype), ir.IntType(32)(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), target.count), None))
@@ -154,7 +157,7 @@ _define_unary(abs, lambda builder, value: _call_llvm(builder, "fabs", value.type
 def _type_getitem(context: Any) -> Any:
     def typer(container: Any, index: Any) -> Any:
         if isinstance(container, VectorsType):
-            return container.vector
+            return container.item
         return container.dtype if isinstance(container, VectorType) else None
 
     return typer
@@ -182,7 +185,7 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @lower_builtin(operator.setitem, VectorsType, types.Integer, types.Any)
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    value = _broadcast(context, builder, values[2], signature.args[2], signature.args[0].vector)
+    value = _broadcast(context, builder, values[2], signature.args[2], signature.args[0].item)
     builder.store(value, _advance(context, builder, signature, values), align=4)
     return context.get_dummy_value()
 
@@ -192,18 +195,71 @@ def _read_lane(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.extract_element(*values)
 
 
-@intrinsic
-def vectors(typing: Any, array: Any) -> Any:
-    """View a C-contiguous array as vectors, without bounds checks. `view + n` starts n vectors later."""
-    if array.layout != "C":
+def _view(memory: Any, whole: bool) -> Any:
+    is_view = isinstance(memory, VectorsType)
+    if not is_view and memory.layout != "C":
         return None
-    view = VectorsType(array.dtype)
+    view = VectorsType(getattr(memory.item, "dtype", memory.item) if is_view else memory.dtype, whole)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
+        data = values[0] if is_view else context.make_array(memory)(context, builder, values[0]).data
         return builder.bitcast(data, context.get_value_type(view))
 
-    return view(array), emit
+    return view(memory), emit
+
+
+@intrinsic
+def vectors(typing: Any, memory: Any) -> Any:
+    """View a C-contiguous array, or a view, as vectors, without bounds checks. `view + n` starts n vectors later."""
+    return _view(memory, whole=True)
+
+
+@intrinsic
+def scalars(typing: Any, memory: Any) -> Any:
+    """The same for single values."""
+    return _view(memory, whole=False)
+
+
+@intrinsic
+def transposed(typing: Any, rows: Any, present: Any) -> Any:
+    """The columns of a square, as a tuple of vectors. Each set bit of `present` takes the next of `rows`; the other
+    rows of the square are zero. Reads one vector past the last that it takes."""
+    square = types.UniTuple(rows.item, count := rows.item.count)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, bits, lines = *values, []
+        for line in range(count):
+            lines.append(builder.load(pointer, align=4))
+            pointer = builder.gep(pointer, [builder.and_(builder.lshr(bits, bits.type(line)), bits.type(1))])
+        for step in (1 << power for power in range(count.bit_length() - 1)):
+            # Swap the off-diagonal blocks of each square of side 2·step.
+            low = [lane + count - step if lane & step else lane for lane in range(count)]
+            picks = [ir.VectorType(ir.IntType(32), count)([lane + shift for lane in low]) for shift in (0, step)]
+            pairs = [(lines[line & ~step], lines[line | step], picks[bool(line & step)]) for line in range(count)]
+            lines = [builder.shuffle_vector(*pair) for pair in pairs]
+        mask = builder.bitcast(builder.trunc(bits, ir.IntType(count)), ir.VectorType(ir.IntType(1), count))
+        return context.make_tuple(builder, square, [builder.select(mask, line, line.type(None)) for line in lines])
+
+    return square(rows, types.int64), emit
+
+
+@intrinsic
+def prefetch(typing: Any, view: Any) -> Any:
+    """Start to bring what `view` points at into the cache. Any address is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = [builder.bitcast(values[0], cgutils.voidptr_t), *map(ir.IntType(32), (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+    return types.void(view), emit
+
+
+@intrinsic
+def lane_numbers(typing: Any) -> Any:
+    """The integers 0, 1, 2 and so on, one in each lane."""
+    vector = VectorType(types.int64)
+    return vector(), lambda context, builder, _, values: context.get_value_type(vector)(list(range(LANES)))
 
 
 @intrinsic

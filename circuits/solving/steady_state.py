@@ -159,7 +159,8 @@ def _solve_in_blocks(
         part[...] = values[:, None]
 
     block = LANES * max(16, _VOLTAGES_PER_CALL // (LANES * wiring.node_count))
-    solver = wiring.solver(devices, min(len(known), block) // LANES if own_gates is None else 1)
+    one_matrix = len(known) == 1 or (network.is_linear and own_gates is None)
+    solver = wiring.solver(devices, min(len(known), block) // LANES if own_gates is None else 1, one_matrix)
     for start in range(0, len(known), block):
         rows = known[start : start + block]
         packed = _samples_in_lanes(rows)

@@ -11,8 +11,9 @@ from circuits.checks import require_kind
 from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
 from circuits.network.graph import PINNING_CONDUCTANCE, Network
-from numba_kernels.circuit import pattern
-from numba_kernels.circuit.devices import Devices, Drive
+from numba_kernels.circuit import ordering, pattern
+from numba_kernels.circuit.devices import Devices, OutputDrive
+from numba_kernels.circuit.factors import allocate_factors
 from numba_kernels.circuit.linear import LinearSolver
 from numba_kernels.circuit.newton import NewtonSolver
 from numba_kernels.lanes import LANES, aligned_zeros
@@ -35,9 +36,9 @@ def _analyse(node_count: int, ends: bytes, outputs: tuple[int, ...], known: tupl
         return pattern.analyse(
             node_count, np.frombuffer(ends, np.intp).reshape(-1, 2), np.array(outputs), np.array(known)
         )
-    except pattern.TooMuchFillError:
+    except ordering.TooMuchFillError:
         raise InputError(
-            f"Solving this network of {node_count:,} nodes needs over {pattern.MAX_FACTOR_ENTRIES:,} matrix entries, "
+            f"Solving this network needs over {ordering.MAX_FACTOR_ENTRIES:,} matrix entries, "
             "which is the limit. Use fewer nodes or fewer long-range edges."
         ) from None
 
@@ -80,7 +81,11 @@ class Wiring:
     def bytes_per_group(self) -> int:
         """A generous estimate of what one group of lanes allocates."""
         outputs = len(self.network.output_nodes)
-        return 8 * LANES * (2 * self.topology.factor_entries + 30 * (len(self.ends) + self.node_count) + 3 * outputs**2)
+        return (
+            8
+            * LANES
+            * (2 * self.topology.elimination.entries + 30 * (len(self.ends) + self.node_count) + 3 * outputs**2)
+        )
 
     def devices(self, chips: Sequence[Chip], gates: Sequence[Floats]) -> Devices:
         twins = 2 if any(chip.has_mismatch for chip in chips) else 1
@@ -97,28 +102,34 @@ class Wiring:
         laws = np.column_stack([[*(function.address for function in functions), 0], *starts])
         return laws, np.concatenate(members).astype(np.uint32), np.concatenate(constants)
 
-    def drive(self) -> Drive:
+    def drive(self) -> OutputDrive:
         """Floating outputs."""
-        return Drive(*lane_zeros(3, len(self.network.output_nodes)))
+        return OutputDrive(*lane_zeros(3, len(self.network.output_nodes)))
 
-    def solver(self, devices: Devices, samples_per_factor: int) -> LinearSolver | NewtonSolver:
-        layout, nodes, entries = self.topology.pattern, self.node_count, self.topology.factor_entries
+    def solver(
+        self, devices: Devices, samples_per_factor: int, one_matrix: bool, threads: int = 1
+    ) -> LinearSolver | NewtonSolver:
+        """`one_matrix` says that the first lane's conductances serve every lane whose result is wanted."""
+        topology, nodes = self.topology, self.node_count
         outputs, varying = len(self.network.output_nodes), len(self.network.sources)
         if not self.network.is_linear:
-            sizes = (len(self.resting_sources), 2 * len(self.ends), entries, entries, outputs**2, nodes, nodes, nodes)
-            return NewtonSolver(layout, *(lane_zeros(size) for size in sizes))
+            factors, entries = allocate_factors(topology, 2, one_matrix, threads), nodes + 2 * len(self.ends)
+            panels = np.arange(factors.pattern.interior_panels, dtype=np.uint32)
+            sizes = (len(self.resting_sources), entries, entries, outputs**2, nodes, nodes)
+            return NewtonSolver(factors, panels, *(lane_zeros(size) for size in sizes))
 
-        feeding = np.flatnonzero((self.ends >= layout.unknowns).sum(axis=1) == 1)
+        feeding = np.flatnonzero((self.ends >= topology.unknowns).sum(axis=1) == 1)
         feeds = np.column_stack([feeding, np.sort(self.ends[feeding], axis=1)]).astype(np.uint32)
         twins, terminals = len(devices.gain), varying + 1 + outputs
         # Responses cost a sweep each, and then each state costs one product for each node and response.
         superpose = terminals <= min(samples_per_factor, 12)
         basis = np.vstack([np.eye(varying * superpose, len(self.resting_sources)), self.resting_sources])
+        factors = allocate_factors(topology, twins, one_matrix, threads)
         return LinearSolver(
-            layout,
+            factors,
             feeds,
+            pattern.panels_reached(factors.pattern, feeds[:, 1]),
             conductance=lane_zeros(twins, len(self.ends)),
-            factor=lane_zeros(twins, entries),
             blocks=lane_zeros(twins + 1, outputs**2),
             swept=lane_zeros(twins, nodes),
             basis=basis,

@@ -1,6 +1,8 @@
 """Up to one vector of runs, packed into the arrays of the training kernel and unpacked again."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from circuits.training.teacher import pack_teacher
 from numba_kernels.circuit import training as loop
 from numba_kernels.circuit import window
 from numba_kernels.circuit.solver import Solver
+from numba_kernels.circuit.team import helping
 from numba_kernels.circuit.training import Records, Samples, Schedule, train_windows
 from numba_kernels.lanes import LANES
 
@@ -35,6 +38,7 @@ class LaneGroup:
         rule: CompiledRule,
         engine: Engine | None,
         before_solve: Callable[[], object] = lambda: None,
+        threads: int = 1,
     ) -> None:
         network, procedure, runs = wiring.network, training.procedure, training.runs[members]
         state = State(*(part[members] for part in training.state))
@@ -45,16 +49,23 @@ class LaneGroup:
         self.bridge = EngineBridge(engine, wiring, chips[0], procedure.count_energy, before_solve) if engine else None
         chain = pack_chain(network, runs, chips, procedure, state, rule.needs_extras)
         self.samples = _samples(runs, procedure.shuffle, pack_exposures(exposures, chips))
-        self.solver: Solver = self.bridge.solver if self.bridge else wiring.solver(devices, schedule.batch)
+        self.solver: Solver
+        self._helpers: Callable[[], AbstractContextManager[None]] = nullcontext
+        if self.bridge:
+            self.solver = self.bridge.solver
+        else:
+            self.solver = wiring.solver(devices, schedule.batch, self.size == 1, threads)
+            self._helpers = partial(helping, self.solver.factors.team)
         self.twins = window.Twins(
             devices,
             pack_teacher(network, runs[0].task.objective, procedure.condition.clamp),
             chain._replace(engine_readings=self.bridge.readings) if self.bridge else chain,
             floating=wiring.drive(),
             drive=wiring.drive(),
-            first_output=wiring.topology.pattern.interior,
+            first_output=wiring.topology.interior,
             counts_energy=bool(procedure.count_energy),
-            guesses=engine is None,
+            guesses=engine is None and not network.is_linear,
+            rank=wiring.topology.rank,
             known=in_lanes([wiring.resting_sources]),
             # An engine's twins may differ in ways that no chip describes.
             mismatched=in_lanes([np.array(chip.has_mismatch or engine is not None) for chip in chips]),
@@ -74,7 +85,10 @@ class LaneGroup:
         self.records.signals[loop.GATES_MOVED] = 1
 
     def advance(self, start: int, stop: int) -> None:
-        train_windows(self.solver, self.twins, self.rule.apply, self.samples, self.schedule, self.records, start, stop)
+        with self._helpers():
+            train_windows(
+                self.solver, self.twins, self.rule.apply, self.samples, self.schedule, self.records, start, stop
+            )
         if self.bridge:
             self.bridge.raise_failure()
         if (faulted := self.records.status == loop.RULE_FAULT).any():

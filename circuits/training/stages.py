@@ -23,7 +23,7 @@ from circuits.training.schedule import (
     record_count,
     solve_count,
 )
-from numba_kernels.lanes import LANES
+from circuits.training.sharing import share_runs
 
 
 class _Outcome(NamedTuple):
@@ -43,9 +43,10 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
     check_size(wiring, count, training.state.memory.shape[1], epochs, record_count(schedule, windows), threads)
     exposures, solves = plan_exposures(training, epochs), solve_count(training, [epochs])
     steps = kernel_steps(schedule, windows)
+    groups, team = share_runs(count, threads, wiring.topology.multiply_adds)
 
     def train_group(members: slice) -> _Outcome:
-        group = LaneGroup(wiring, training, members, schedule, exposures[members], rule, None)
+        group = LaneGroup(wiring, training, members, schedule, exposures[members], rule, None, threads=team)
         with monitor.watching(group, solves):
             # Compiling or loading the kernel is no part of a run's time.
             monitor.wait_for(partial(group.advance, 0, 0))
@@ -54,7 +55,7 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
             seconds = np.full(group.size, (time.perf_counter() - started) / group.size)
         return _Outcome(group.errors(), group.by_run(group.records.trajectory), seconds, group.state())
 
-    jobs = [partial(train_group, slice(first, first + LANES)) for first in range(0, count, LANES)]
+    jobs = [partial(train_group, members) for members in groups]
     outcomes = run_in_background(jobs, threads, monitor.report)
     return _extended(training, _joined(outcomes), windows, neutral_count(schedule, windows))
 

@@ -37,7 +37,7 @@ class Devices(NamedTuple):
     """V, shape (edges, LANES)."""
 
 
-class Drive(NamedTuple):
+class OutputDrive(NamedTuple):
     """What is done to the output nodes. Each array has shape (output nodes, LANES)."""
 
     held: Floats

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from numba_kernels.circuit.devices import Devices, Drive, Floats
+from numba_kernels.circuit.devices import Devices, Floats, OutputDrive
 from numba_kernels.compilation import subroutine
 from numba_kernels.lanes import Mask, Vectors
 
@@ -43,7 +43,13 @@ def load_sources(solver: ExternalSolver, known: Floats, twins: int) -> None:
 
 @subroutine
 def settle(
-    solver: ExternalSolver, devices: Devices, twin: int, drive: Drive, active: Mask, voltages: Vectors, whole: bool
+    solver: ExternalSolver,
+    devices: Devices,
+    twin: int,
+    drive: OutputDrive,
+    active: Mask,
+    voltages: Vectors,
+    whole: bool,
 ) -> Mask:
     if not active[0]:
         return active
@@ -59,5 +65,5 @@ def settle(
 
 
 @subroutine
-def adjoint(solver: ExternalSolver, devices: Devices, floating: Drive, free: Vectors, values: Vectors) -> None:
+def adjoint(solver: ExternalSolver, devices: Devices, floating: OutputDrive, free: Vectors, values: Vectors) -> None:
     """Hardware has no adjoint; callers refuse the exact gradient on an engine."""

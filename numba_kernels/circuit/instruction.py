@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from numba_kernels.circuit.devices import Drive, Floats
+from numba_kernels.circuit.devices import Floats, OutputDrive
 from numba_kernels.circuit.over_outputs import call_over_outputs
 from numba_kernels.compilation import inline
 from numba_kernels.lanes import Mask, Vector, Vectors, splat, vectors, where
@@ -65,7 +65,7 @@ def instruct(teacher: Teacher, nodes: Vectors) -> tuple[Mask, Vector]:
 
 
 @inline
-def set_drive(teacher: Teacher, free: Vectors, share: float, drive: Drive) -> None:
+def set_drive(teacher: Teacher, free: Vectors, share: float, drive: OutputDrive) -> None:
     """Push the output nodes from `free` by a `share` of what `instruct` found."""
     held, voltage, current = vectors(drive.held), vectors(drive.voltage), vectors(drive.current)
     results, count = vectors(teacher.results), len(teacher.outputs)

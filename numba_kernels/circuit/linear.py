@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 from numba_kernels.circuit.devices import (
     Devices,
-    Drive,
     Floats,
+    OutputDrive,
     apply_laws,
     copy_vectors,
     fill_vectors,
 )
-from numba_kernels.circuit.factorisation import factorise
+from numba_kernels.circuit.factors import Factors, factorise, sweep_back, sweep_forward
 from numba_kernels.circuit.laws import CONDUCT
-from numba_kernels.circuit.pattern import Indices, Pattern
-from numba_kernels.circuit.substitution import factorise_outputs, solve_outputs, sweep_back, sweep_forward
+from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
+from numba_kernels.circuit.pattern import FIRST_COLUMN, Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vectors, any_lane, splat, vectors, where
 
@@ -21,11 +21,12 @@ from numba_kernels.lanes import Mask, Vectors, any_lane, splat, vectors, where
 class LinearSolver(NamedTuple):
     """Arrays end in LANES. Those that differ between mismatched twins start with a twin axis."""
 
-    pattern: Pattern
+    factors: Factors
     feeds: Indices
     """For each edge or link from a node of known voltage to another: itself, the unknown node, the known node."""
+    fed_panels: Indices
+    """Those that the feeds' currents pass."""
     conductance: Floats
-    factor: Floats
     blocks: Floats
     """The factorised output block of each twin with floating outputs, then one for clamped states."""
     swept: Floats
@@ -41,21 +42,27 @@ class LinearSolver(NamedTuple):
     """One vector for each node or response."""
 
 
-@inline
+@subroutine
 def _sweep_sources(solver: LinearSolver, twin: int, values: Vectors) -> None:
     conductance, feeds = vectors(solver.conductance[twin]), solver.feeds
-    fill_vectors(values, 0.0, solver.pattern.unknowns)
+    pattern = solver.factors.pattern
+    # The rest of `values` is zero, and stays so.
+    for panel in solver.fed_panels:
+        for node in range(pattern.panels[panel, FIRST_COLUMN], pattern.panels[panel + 1, FIRST_COLUMN]):
+            values[node] = 0.0
+    fill_vectors(values + pattern.interior, 0.0, pattern.unknowns - pattern.interior)
     for feed in range(len(feeds)):
         values[feeds[feed, 1]] += conductance[feeds[feed, 0]] * values[feeds[feed, 2]]
-    sweep_forward(solver.pattern, vectors(solver.factor[twin]), values)
+    sweep_forward(solver.factors, twin, solver.fed_panels, values)
 
 
 @inline
 def _find_responses(solver: LinearSolver, twin: int) -> None:
-    pattern, responses = solver.pattern, solver.responses[twin]
+    pattern, responses = solver.factors.pattern, solver.responses[twin]
     nodes, outputs = responses.shape[1], pattern.unknowns - pattern.interior
     for index in range(len(responses)):
         values = vectors(responses[index])
+        fill_vectors(values, 0.0, pattern.unknowns)
         if index < len(solver.basis):
             for known in range(nodes - pattern.unknowns):
                 values[pattern.unknowns + known] = solver.basis[index, known]
@@ -63,27 +70,26 @@ def _find_responses(solver: LinearSolver, twin: int) -> None:
             copy_vectors(values + pattern.interior, vectors(solver.reaching[twin, index]), outputs)
             fill_vectors(values + pattern.interior, 0.0, outputs)
         else:
-            fill_vectors(values, 0.0, pattern.unknowns)
             values[pattern.interior + index - len(solver.basis)] = 1.0
-    sweep_back(pattern, vectors(solver.factor[twin]), vectors(responses), len(responses), nodes)
+    sweep_back(solver.factors, twin, vectors(responses), vectors(responses), len(responses), nodes)
 
 
 @subroutine
 def load_gates(solver: LinearSolver, devices: Devices) -> None:
-    pattern, ends, edges = solver.pattern, devices.ends, len(devices.gates)
+    pattern, ends, edges = solver.factors.pattern, devices.ends, len(devices.gates)
     diagonal = vectors(solver.scratch)
-    for twin in range(len(solver.factor)):
-        conductance, factor = vectors(solver.conductance[twin]), vectors(solver.factor[twin])
+    for twin in range(len(solver.swept)):
+        conductance = vectors(solver.conductance[twin])
         fill_vectors(diagonal, 0.0, solver.swept.shape[1])
         apply_laws(devices, CONDUCT, twin, diagonal, conductance, diagonal, diagonal)
         for edge in range(edges, len(ends)):
             conductance[edge] = value = splat(devices.links[edge - edges])
             diagonal[ends[edge, 0]] += value
             diagonal[ends[edge, 1]] += value
-        factorise(pattern, diagonal, conductance, 1, factor, factor)
-        none_held = diagonal
-        fill_vectors(none_held, 0.0, pattern.unknowns - pattern.interior)
-        factorise_outputs(pattern, factor, factor, none_held, vectors(solver.blocks[twin]))
+        factorise(solver.factors, diagonal, conductance, twin, twin)
+        none_held, size = diagonal, pattern.unknowns - pattern.interior
+        fill_vectors(none_held, 0.0, size)
+        factorise_outputs(size, vectors(solver.factors.schur[twin]), False, none_held, vectors(solver.blocks[twin]))
         if solver.responses.size:
             _find_responses(solver, twin)
 
@@ -91,15 +97,15 @@ def load_gates(solver: LinearSolver, devices: Devices) -> None:
 @inline
 def _source_weights(solver: LinearSolver) -> Vectors:
     weights, varying = vectors(solver.scratch), len(solver.basis) - 1
-    copy_vectors(vectors(solver.swept) + solver.pattern.unknowns, weights, varying)
+    copy_vectors(vectors(solver.swept) + solver.factors.pattern.unknowns, weights, varying)
     weights[varying] = 1.0
     return weights
 
 
 @subroutine
 def load_sources(solver: LinearSolver, known: Floats, twins: int) -> None:
-    pattern = solver.pattern
-    for twin in range(min(twins, len(solver.factor))):
+    pattern = solver.factors.pattern
+    for twin in range(min(twins, len(solver.swept))):
         swept = vectors(solver.swept[twin])
         copy_vectors(vectors(known), swept + pattern.unknowns, len(known))
         if not solver.responses.size:
@@ -115,7 +121,7 @@ def load_sources(solver: LinearSolver, known: Floats, twins: int) -> None:
 
 @inline
 def _superpose(solver: LinearSolver, twin: int, voltages: Vectors) -> None:
-    pattern, responses = solver.pattern, vectors(solver.responses[twin])
+    pattern, responses = solver.factors.pattern, vectors(solver.responses[twin])
     count, nodes = solver.responses.shape[1:3]
     weights = _source_weights(solver)
     copy_vectors(voltages + pattern.interior, weights + len(solver.basis), pattern.unknowns - pattern.interior)
@@ -135,10 +141,10 @@ def _superpose(solver: LinearSolver, twin: int, voltages: Vectors) -> None:
 
 @subroutine
 def settle(
-    solver: LinearSolver, devices: Devices, twin: int, drive: Drive, active: Mask, voltages: Vectors, whole: bool
+    solver: LinearSolver, devices: Devices, twin: int, drive: OutputDrive, active: Mask, voltages: Vectors, whole: bool
 ) -> Mask:
-    pattern, twin = solver.pattern, min(twin, len(solver.factor) - 1)
-    swept, factor, size = vectors(solver.swept[twin]), vectors(solver.factor[twin]), len(drive.held)
+    pattern, twin = solver.factors.pattern, min(twin, len(solver.swept) - 1)
+    swept, size = vectors(solver.swept[twin]), len(drive.held)
     held, outputs = vectors(drive.held), voltages + pattern.interior
     some_held = some_floating = False
     for node in range(size):
@@ -149,15 +155,14 @@ def settle(
     if some_floating:
         block = vectors(solver.blocks[-1 if some_held else twin])
         if some_held:
-            factorise_outputs(pattern, factor, factor, held, block)
+            factorise_outputs(size, vectors(solver.factors.schur[twin]), False, held, block)
         solve_outputs(size, block, outputs)
     if whole:
         copy_vectors(swept + pattern.unknowns, voltages + pattern.unknowns, solver.swept.shape[1] - pattern.unknowns)
         if solver.responses.size:
             _superpose(solver, twin, voltages)
         else:
-            copy_vectors(swept, voltages, pattern.interior)
-            sweep_back(pattern, factor, voltages, 1, 0)
+            sweep_back(solver.factors, twin, swept, voltages, 1, 0)
     # A singular pivot shows as NaN or inf. One that no output depends on is caught by whoever reads those nodes.
     finite = active
     for node in range(size):
@@ -166,6 +171,6 @@ def settle(
 
 
 @subroutine
-def adjoint(solver: LinearSolver, devices: Devices, floating: Drive, free: Vectors, values: Vectors) -> None:
-    solve_outputs(len(floating.held), vectors(solver.blocks), values + solver.pattern.interior)
-    sweep_back(solver.pattern, vectors(solver.factor), values, 1, 0)
+def adjoint(solver: LinearSolver, devices: Devices, floating: OutputDrive, free: Vectors, values: Vectors) -> None:
+    solve_outputs(len(floating.held), vectors(solver.blocks), values + solver.factors.pattern.interior)
+    sweep_back(solver.factors, 0, values, values, 1, 0)

@@ -6,16 +6,16 @@ import numpy as np
 
 from numba_kernels.circuit.devices import (
     Devices,
-    Drive,
     Floats,
+    OutputDrive,
     apply_laws,
     copy_vectors,
     fill_vectors,
 )
-from numba_kernels.circuit.factorisation import factorise
+from numba_kernels.circuit.factors import Factors, factorise, sweep_back, sweep_forward
 from numba_kernels.circuit.laws import LINEARISE
-from numba_kernels.circuit.pattern import Pattern
-from numba_kernels.circuit.substitution import factorise_outputs, solve_outputs, sweep_back, sweep_forward
+from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
+from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vectors, any_lane, maximum, minimum, splat, vectors, where
 
@@ -26,19 +26,26 @@ MAX_ITERATIONS = 1000
 _ATTEMPT = 100
 # A node's step limit, V. Convergence is judged on the step before it is limited.
 _LONGEST_STEP, _SHORTEST_LIMIT = 1.0, 1e-6
+# Factors are kept while no entry of the Jacobian has drifted by more than this share of itself. A step then leaves at
+# most about that share of the error. A first step may be rough, since it is only a better guess.
+_FIRST_DRIFT, _LATER_DRIFT = 0.7, 0.01
+# V. What a last step with an old Jacobian may leave, judged by how fast the steps shrink.
+_REMAINDER = 1e-15
+_LOWER, _UPPER = range(2)
 
 
 class NewtonSolver(NamedTuple):
     """Arrays end in LANES."""
 
-    pattern: Pattern
+    factors: Factors
+    panels: Indices
+    """All interior panels."""
     known: Floats
-    slopes: Floats
-    """The derivative of each edge's or link's current at each of its ends."""
-    lower: Floats
-    upper: Floats
+    jacobian: Floats
+    """Each node's diagonal entry, then the derivative of each edge's or link's current at each of its ends."""
+    factorised: Floats
+    """The same, as `factors` has it."""
     block: Floats
-    diagonal: Floats
     step: Floats
     """The current into each node, and then the step that cancels it."""
     limit: Floats
@@ -55,10 +62,11 @@ def load_sources(solver: NewtonSolver, known: Floats, twins: int) -> None:
     copy_vectors(vectors(known), vectors(solver.known), len(known))
 
 
-@inline
+@subroutine
 def _linearise(solver: NewtonSolver, devices: Devices, twin: int, voltages: Vectors) -> None:
     ends, edges = devices.ends, len(devices.gates)
-    inflow, diagonal, slopes = vectors(solver.step), vectors(solver.diagonal), vectors(solver.slopes)
+    inflow, diagonal = vectors(solver.step), vectors(solver.jacobian)
+    slopes = diagonal + len(solver.step)
     fill_vectors(inflow, 0.0, len(solver.step))
     fill_vectors(diagonal, 0.0, len(solver.step))
     apply_laws(devices, LINEARISE, twin, voltages, slopes, diagonal, inflow)
@@ -73,32 +81,55 @@ def _linearise(solver: NewtonSolver, devices: Devices, twin: int, voltages: Vect
 
 
 @inline
-def _find_step(solver: NewtonSolver, drive: Drive) -> None:
-    pattern, lower, upper = solver.pattern, vectors(solver.lower), vectors(solver.upper)
-    step, diagonal, held = vectors(solver.step), vectors(solver.diagonal), vectors(drive.held)
-    outputs = step + pattern.interior
+def _find_outdated(solver: NewtonSolver, active: Mask, outdated: Mask, share: float) -> Mask:
+    """Adds the active lanes in which an entry has drifted by more than that share of itself."""
+    jacobian, factorised, count = vectors(solver.jacobian), vectors(solver.factorised), len(solver.jacobian)
+    for start in range(0, count, 64):
+        if not any_lane(active & ~outdated):
+            break
+        for index in range(start, min(start + 64, count)):
+            outdated |= abs(jacobian[index] - factorised[index]) > share * abs(factorised[index])
+    return outdated & active
+
+
+@subroutine
+def _refactorise(solver: NewtonSolver, lanes: Mask) -> None:
+    """The other lanes get the factors that they had, so that no run depends on its neighbours."""
+    jacobian, factorised = vectors(solver.jacobian), vectors(solver.factorised)
+    for index in range(len(solver.jacobian)):
+        factorised[index] = where(lanes, jacobian[index], factorised[index])
+    factorise(solver.factors, factorised, factorised + len(solver.step), _LOWER, _UPPER)
+
+
+@inline
+def _find_step(solver: NewtonSolver, drive: OutputDrive, changed: bool) -> None:
+    factors, step, held = solver.factors, vectors(solver.step), vectors(drive.held)
+    outputs = step + factors.pattern.interior
+    sweep_forward(factors, _LOWER, solver.panels, step)
     for node in range(len(drive.held)):
-        outputs[node] += vectors(drive.current)[node]
-    factorise(pattern, diagonal, vectors(solver.slopes), 2, lower, upper)
-    sweep_forward(pattern, lower, step)
-    for node in range(len(drive.held)):
-        outputs[node] = where(held[node] != 0.0, 0.0, outputs[node])
-    factorise_outputs(pattern, lower, upper, held, vectors(solver.block))
+        outputs[node] = where(held[node] != 0.0, 0.0, outputs[node] + vectors(drive.current)[node])
+    if changed:
+        factorise_outputs(len(drive.held), vectors(factors.schur), False, held, vectors(solver.block))
     solve_outputs(len(drive.held), vectors(solver.block), outputs)
-    sweep_back(pattern, upper, step, 1, 0)
+    sweep_back(factors, _UPPER, step, step, 1, 0)
 
 
 @subroutine
 def settle(
-    solver: NewtonSolver, devices: Devices, twin: int, drive: Drive, active: Mask, voltages: Vectors, whole: bool
+    solver: NewtonSolver, devices: Devices, twin: int, drive: OutputDrive, active: Mask, voltages: Vectors, whole: bool
 ) -> Mask:
-    pattern, step, limit = solver.pattern, vectors(solver.step), vectors(solver.limit)
+    pattern, step, limit = solver.factors.pattern, vectors(solver.step), vectors(solver.limit)
     copy_vectors(vectors(solver.known), voltages + pattern.unknowns, len(solver.known))
-    outputs = voltages + pattern.interior
+    # A lane with no guess starts afresh, so that its result owes nothing to earlier solves.
+    outputs, outdated = voltages + pattern.interior, active
+    for node in range(pattern.unknowns):
+        outdated &= voltages[node] == 0.0
+        if not any_lane(outdated):
+            break
     for node in range(len(drive.held)):
         outputs[node] = where(active & (vectors(drive.held)[node] != 0.0), vectors(drive.voltage)[node], outputs[node])
 
-    longest = _LONGEST_STEP
+    longest, before = _LONGEST_STEP, splat(0.0)
     for iteration in range(MAX_ITERATIONS):
         if not any_lane(active):
             break
@@ -109,8 +140,11 @@ def settle(
                 # A long step can make a steep law overflow, or leave its range.
                 voltages[node] = where(active & ~(abs(voltages[node]) < np.inf), 0.0, voltages[node])
         _linearise(solver, devices, twin, voltages)
-        _find_step(solver, drive)
-        moving = splat(0.0)
+        outdated = _find_outdated(solver, active, outdated, _LATER_DRIFT if iteration else _FIRST_DRIFT)
+        if any_lane(outdated):
+            _refactorise(solver, outdated)
+        _find_step(solver, drive, iteration == 0 or any_lane(outdated))
+        largest = splat(0.0)
         for node in range(pattern.unknowns):
             # Cut-off and saturated devices leave a node almost no slope, so it leaps and can cycle. A node that
             # turns back has its limit halved, and the limit grows again only while the node presses against it.
@@ -120,17 +154,22 @@ def settle(
             limit[node] = where(step[node] < 0.0, -reach, reach)
             voltages[node] += where(active, maximum(minimum(step[node], reach), -reach), 0.0)
             # An infinite slope makes the step vanish without a solution.
-            moving = where((abs(step[node]) < TOLERANCE) & (vectors(solver.diagonal)[node] < np.inf), moving, 1.0)
-        active &= moving != 0.0
+            sound = (abs(step[node]) < np.inf) & (vectors(solver.jacobian)[node] < np.inf)
+            largest = maximum(largest, where(sound, abs(step[node]), np.inf))
+        is_small = largest < TOLERANCE
+        active &= ~(is_small & (outdated | (largest * largest <= _REMAINDER * before)))
+        # Rounding may keep the steps from shrinking further, and only fresh factors can then tell.
+        outdated = (largest == np.inf) | (is_small & (largest >= 0.5 * before))
+        before = largest
     return active
 
 
 @subroutine
-def adjoint(solver: NewtonSolver, devices: Devices, floating: Drive, free: Vectors, values: Vectors) -> None:
-    pattern, lower, upper = solver.pattern, vectors(solver.lower), vectors(solver.upper)
+def adjoint(solver: NewtonSolver, devices: Devices, floating: OutputDrive, free: Vectors, values: Vectors) -> None:
+    factors, pattern = solver.factors, solver.factors.pattern
     _linearise(solver, devices, 0, free)
-    factorise(pattern, vectors(solver.diagonal), vectors(solver.slopes), 2, lower, upper)
+    _refactorise(solver, splat(0.0) == 0.0)
     # Swapping the two factors transposes the Jacobian.
-    factorise_outputs(pattern, upper, lower, vectors(floating.held), vectors(solver.block))
+    factorise_outputs(len(floating.held), vectors(factors.schur), True, vectors(floating.held), vectors(solver.block))
     solve_outputs(len(floating.held), vectors(solver.block), values + pattern.interior)
-    sweep_back(pattern, lower, values, 1, 0)
+    sweep_back(factors, _LOWER, values, values, 1, 0)

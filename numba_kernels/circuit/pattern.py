@@ -1,25 +1,30 @@
-"""Symbolic analysis: done once for a topology, and shared by every run and by Cholesky and LU alike.
+"""The layout of a factor: found once for a topology, and shared by every run and by Cholesky and LU alike.
 
-Nodes are renumbered as interior nodes in elimination order, then output nodes, then nodes of known voltage. Columns
-with the same structure form a *panel*, stored row by row. The last panel is the dense block of the output nodes.
+Nodes are renumbered as interior nodes in elimination order, then output nodes, then nodes of known voltage.
+Neighbouring columns form a *panel*, stored row by row. There are two layouts:
+
+- In *lanes*, an entry is a vector with a value for each run. A panel's columns have the same rows.
+- In *rows*, there is one matrix, and each row of a panel is one vector. Zeros pad what its columns do not share.
 """
 
+import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+import numba
 import numpy as np
-import pymetis
 import scipy.sparse
-import scipy.sparse.linalg
 from numpy.typing import NDArray
+
+from numba_kernels.circuit.elimination import Elimination, Integers
+from numba_kernels.circuit.ordering import choose_order
+from numba_kernels.lanes import LANES
 
 Indices = NDArray[np.uint32]
 
 # Wider panels would leave more of the work outside the register-blocked update.
 _PANEL_WIDTH = 16
-# Below this size nested dissection does not beat minimum degree.
-_DISSECTION_NODES = 200
-MAX_FACTOR_ENTRIES = 50_000_000
 
 # Columns of `Pattern.panels`, which ends with a row of totals.
 FIRST_COLUMN, FIRST_ROW, FIRST_VALUE, FIRST_ENTRY, FIRST_UPDATE = range(5)
@@ -28,165 +33,153 @@ FIRST_COLUMN, FIRST_ROW, FIRST_VALUE, FIRST_ENTRY, FIRST_UPDATE = range(5)
 class Pattern(NamedTuple):
     panels: Indices
     rows: Indices
-    """The node of each row of each panel."""
+    """The node of each row of each panel, starting with its own columns."""
     entries: Indices
     """For each off-diagonal entry: its position in the factor, its edge, and which end of the edge is its column."""
     updates: Indices
-    """For each contribution to a panel: its first value, its width, its rows, how many of those are columns of the
-    panel, and where their `places` start."""
-    places: Indices
-    """The row of the receiving panel that each contributing row lands in."""
+    """For each contribution to a panel: its first value, its width, where its rows start and stop, and those of them
+    that are columns of the panel: in lanes how many, and in rows a bit for each."""
+    interior_panels: int
     interior: int
     unknowns: int
 
 
+_TABLE = np.zeros((1, 1), np.uint32)
+PATTERN_TYPE = numba.typeof(Pattern(_TABLE, _TABLE[0], _TABLE, _TABLE, 0, 0, 0))
+
+
 @dataclass(frozen=True)
 class Topology:
-    pattern: Pattern
-    rank: NDArray[np.intp]
+    elimination: Elimination
+    rank: Integers
     """Each node's new number."""
-    factor_entries: int
-    multiply_adds: int
+    ends: Integers
+    """The new numbers of each edge's ends."""
+    unknowns: int
+
+    @property
+    def interior(self) -> int:
+        return len(self.elimination.nodes)
+
+    @cached_property
+    def multiply_adds(self) -> float:
+        return self.elimination.multiply_adds
+
+    @cached_property
+    def in_lanes(self) -> Pattern:
+        return _lay_out(self, in_rows=False)
+
+    @cached_property
+    def in_rows(self) -> Pattern:
+        return _lay_out(self, in_rows=True)
 
 
-class TooMuchFillError(ValueError):
-    """The factor would have more than `MAX_FACTOR_ENTRIES` entries."""
-
-
-def analyse(node_count: int, ends: NDArray[np.intp], outputs: NDArray[np.intp], known: NDArray[np.intp]) -> Topology:
-    """Analyse the graph with edges `ends`, shape (edges, 2), under the cheaper of two elimination orders."""
+def analyse(node_count: int, ends: Integers, outputs: Integers, known: Integers) -> Topology:
+    """Order the graph with edges `ends`, shape (edges, 2). Raises `TooMuchFillError`."""
     interior = np.setdiff1d(np.arange(node_count), np.concatenate([outputs, known]))
-    graph = scipy.sparse.coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(node_count, node_count)).tocsr()
-    graph = graph + graph.T
-    # Hubs belong at the end of any order, and minimum degree takes quadratic time to find that out.
-    is_hub = np.diff(graph.indptr)[interior] > 10 * np.sqrt(node_count)
-    ordinary = interior[~is_hub]
-
-    candidates = []
-    for order in _orders(graph[ordinary][:, ordinary]):
-        nodes = np.concatenate([ordinary[order], interior[is_hub], outputs])
-        if (below := _column_structures(graph[nodes][:, nodes], len(interior))) is not None:
-            candidates.append((sum(len(rows) * (len(rows) + 1) // 2 for rows in below), nodes, below))
-    if not candidates:
-        raise TooMuchFillError
-    multiply_adds, nodes, below = min(candidates, key=lambda candidate: candidate[0])
-
-    order = np.concatenate([_postorder(below), np.arange(len(interior), len(nodes))])
-    moved = np.argsort(order)
-    structures = [np.sort(moved[below[column]]) for column in order[: len(interior)]]
-    rank = np.argsort(np.concatenate([nodes[order], known]))
-    pattern = _lay_out(_join_siblings(structures), len(nodes), rank[ends])
-    return Topology(pattern, rank, int(pattern.panels[-1, FIRST_VALUE]), multiply_adds)
+    pairs = tuple(ends.T.astype(np.int32))
+    graph = scipy.sparse.coo_array((np.ones(len(ends)), pairs), shape=(node_count, node_count)).tocsr()
+    elimination = choose_order(graph + graph.T, interior, outputs)
+    rank = np.argsort(np.concatenate([elimination.nodes, outputs, known]))
+    return Topology(elimination, rank, rank[ends], len(interior) + len(outputs))
 
 
-def _orders(graph: scipy.sparse.csr_array) -> list[NDArray[np.intp]]:
-    size = graph.shape[0]
-    if graph.nnz == 0:
-        return [np.arange(size)]
-    # SciPy offers minimum degree only through a factorisation; this one drops all its fill and costs nothing.
-    matrix = (graph + scipy.sparse.diags_array(2 * graph.sum(axis=0) + 1)).tocsc()
-    options = {"SymmetricMode": True}
-    factor = scipy.sparse.linalg.spilu(matrix, drop_tol=1, fill_factor=1, permc_spec="MMD_AT_PLUS_A", options=options)
-    orders = [np.argsort(factor.perm_c)]
-    if size >= _DISSECTION_NODES:
-        adjacency = pymetis.CSRAdjacency(graph.indptr, graph.indices)
-        orders.append(np.array(pymetis.nested_dissection(adjacency, options=pymetis.Options(nseps=5))[0]))
-    return orders
+def panel_parents(pattern: Pattern) -> Integers:
+    """The panel of each panel's first row below its own columns, or the number of panels if it has none."""
+    columns, rows = pattern.panels[:, FIRST_COLUMN], pattern.panels[:, FIRST_ROW]
+    below = rows[:-1] + np.diff(columns)
+    nodes = np.where(below < rows[1:], pattern.rows.take(below, mode="clip"), pattern.unknowns)
+    return np.searchsorted(columns, nodes, "right") - 1
 
 
-def _column_structures(graph: scipy.sparse.csr_array, interior: int) -> list[NDArray[np.int32]] | None:
-    """The rows below the diagonal in each interior column of the factor, or None if they are too many."""
-    later = scipy.sparse.triu(graph, 1, format="csr")
-    starts, neighbours = later.indptr.tolist(), later.indices.tolist()
+def panels_reached(pattern: Pattern, nodes: Integers) -> Indices:
+    """The interior panels that currents into `nodes` pass on their way to the outputs."""
+    parents, reached = panel_parents(pattern).tolist(), set()
+    for panel in np.unique(np.searchsorted(pattern.panels[:, FIRST_COLUMN], nodes, "right") - 1).tolist():
+        while panel < pattern.interior_panels and panel not in reached:
+            reached.add(panel)
+            panel = parents[panel]
+    return np.array(sorted(reached), np.uint32)
+
+
+def _panel_starts(elimination: Elimination, in_rows: bool) -> list[int]:
+    """Panels grow leftwards, by children and siblings only: those have no row that their parent lacks."""
+    parents, counts = elimination.parents.tolist(), [*elimination.counts.tolist(), 0]
+    starts, last = [], len(parents) - 1
+    for column in reversed(range(last)):
+        parent, count = parents[column], counts[column]
+        if in_rows:
+            joins = last - column < LANES and (parent <= last or parent == parents[last])
+        else:
+            continues = parent == column + 1 and count == counts[parent] + 1
+            # A layer's nodes are siblings. A few stored zeros turn their rank-one updates into one blocked product.
+            alike = parent == parents[last] and count == counts[last] >= max(2 * _PANEL_WIDTH, counts[parent] // 2)
+            joins = last - column < _PANEL_WIDTH and (continues or alike)
+        if not joins:
+            starts.append(column + 1)
+            last = column
+    return [0, *reversed(starts)] if parents else []
+
+
+def _panel_rows(first_column: Integers, interior: int, column: Integers, row: Integers) -> list[Integers]:
+    """A panel has its columns' neighbours and its children's rows. Entries are given in order of `column`."""
+    bounds, neighbours = np.searchsorted(column, first_column).tolist(), row.tolist()
+    panel_of_column = np.repeat(np.arange(len(bounds) - 1), np.diff(first_column)).tolist()
     inherited: dict[int, set[int]] = {}
-    below, total = [], 0
-    for column in range(interior):
-        rows = inherited.pop(column, set())
-        rows.discard(column)
-        rows.update(neighbours[starts[column] : starts[column + 1]])
-        below.append(np.fromiter(rows, np.int32, len(rows)))
-        total += len(rows)
-        if total > MAX_FACTOR_ENTRIES:
-            return None
-        if rows and (siblings := inherited.setdefault(min(rows), rows)) is not rows:
-            siblings |= rows
-    return below
+    found = []
+    for panel, (start, stop) in enumerate(itertools.pairwise(first_column.tolist())):
+        below = inherited.pop(panel, set())
+        below.update(
+            neighbours[bounds[panel] : bounds[panel + 1]] if start < interior else range(stop, first_column[-1])
+        )
+        below.difference_update(range(start, stop))
+        ordered = sorted(below)
+        found.append(np.array([*range(start, stop), *ordered], np.int32))
+        if ordered and (siblings := inherited.setdefault(panel_of_column[ordered[0]], below)) is not below:
+            siblings |= below
+    return found
 
 
-def _postorder(below: list[NDArray[np.int32]]) -> NDArray[np.intp]:
-    """An equivalent order that keeps each subtree together, with a column's longest child just before it."""
-    root = len(below)
-    children: list[list[int]] = [[] for _ in range(root + 1)]
-    for column in sorted(range(root), key=lambda column: len(below[column])):
-        children[below[column].min(initial=root)].append(column)
-    backwards, stack = [], children[root]
-    while stack:
-        backwards.append(stack.pop())
-        stack += children[backwards[-1]]
-    return np.array(backwards[::-1], dtype=np.intp)
-
-
-def _join_siblings(below: list[NDArray[np.intp]]) -> list[NDArray[np.intp]]:
-    """Pad runs of columns that have the same rows, as a layer's nodes do, so that they share a panel.
-
-    A few stored zeros turn their many rank-one updates into one blocked product.
-    """
-    padded = list(below)
-    for column in reversed(range(len(below) - 1)):
-        rows, later = below[column], padded[column + 1]
-        has_room = len(rows) >= 2 * _PANEL_WIDTH and len(later) - len(rows) < _PANEL_WIDTH - 1
-        if has_room and np.array_equal(rows, below[column + 1]):
-            padded[column] = np.concatenate([[column + 1], later])
-    return padded
-
-
-def _panel_starts(below: list[NDArray[np.intp]], unknowns: int) -> NDArray[np.intp]:
-    starts: list[int] = []
-    for column, rows in enumerate(below):
-        continues = column > 0 and len(below[column - 1]) == len(rows) + 1 and below[column - 1][0] == column
-        if not continues or column - starts[-1] == _PANEL_WIDTH:
-            starts.append(column)
-    return np.array([*starts, len(below), unknowns])
-
-
-def _offsets(counts: NDArray[np.intp]) -> NDArray[np.intp]:
+def _offsets(counts: Integers) -> Integers:
     return np.concatenate([[0], np.cumsum(counts)])
 
 
-def _lay_out(below: list[NDArray[np.intp]], unknowns: int, ends: NDArray[np.intp]) -> Pattern:
-    first_column = _panel_starts(below, unknowns)
+def _lay_out(topology: Topology, in_rows: bool) -> Pattern:
+    ends, interior, unknowns = topology.ends, topology.interior, topology.unknowns
+    interior_starts = _panel_starts(topology.elimination, in_rows)
+    first_column = np.array([*interior_starts, *range(interior, unknowns, LANES if in_rows else unknowns), unknowns])
     widths, count = np.diff(first_column), len(first_column) - 1
-    panel_rows = [np.concatenate([[start], below[start]]) for start in first_column[:-2]]
-    panel_rows.append(np.arange(len(below), unknowns))
-    heights = np.array([len(rows) for rows in panel_rows])
-    rows, first_row, first_value = np.concatenate(panel_rows), _offsets(heights), _offsets(widths * heights)
-    panel_of_column, panel_of_row = np.repeat(np.arange(count), widths), np.repeat(np.arange(count), heights)
-    sorted_keys = panel_of_row * unknowns + rows
-
-    def place(panels: NDArray[np.intp], nodes: NDArray[np.intp]) -> NDArray[np.intp]:
-        return np.searchsorted(sorted_keys, panels * unknowns + nodes) - first_row[panels]
+    strides = np.full(count, LANES) if in_rows else widths
 
     edges = np.flatnonzero(ends.max(axis=1) < unknowns)
     edges = edges[np.argsort(ends[edges].min(axis=1), kind="stable")]
-    column, row = np.sort(ends[edges], axis=1).T
+    (column, row), end = np.sort(ends[edges], axis=1).T, ends[edges].argmin(axis=1)
+    panel_rows = _panel_rows(first_column, interior, column, row)
+    heights = np.array([len(rows) for rows in panel_rows])
+    rows, first_row, first_value = np.concatenate(panel_rows), _offsets(heights), _offsets(strides * heights)
+    panel_of_column, panel_of_row = np.repeat(np.arange(count), widths), np.repeat(np.arange(count), heights)
+
+    if in_rows:
+        # A panel's square top is kept whole, so that a pivot's row can stand for its column.
+        mirrored = np.flatnonzero(panel_of_column[column] == panel_of_column[row])
+        original, mirror = np.array([column, row, edges, end]), np.array([row, column, edges, 1 - end])[:, mirrored]
+        column, row, edges, end = np.insert(original, mirrored, mirror, axis=1)
     owner = panel_of_column[column]
-    position = first_value[owner] + place(owner, row) * widths[owner] + column - first_column[owner]
-    entries = np.column_stack([position, edges, ends[edges].argmin(axis=1)])
+    place = np.searchsorted(panel_of_row * unknowns + rows, owner * unknowns + row) - first_row[owner]
+    entries = np.column_stack([first_value[owner] + place * strides[owner] + column - first_column[owner], edges, end])
 
     # Each run of a panel's rows that are columns of one later panel starts a contribution to it.
     receiver = panel_of_column[rows]
-    _, starts, columns = np.unique(panel_of_row * count + receiver, return_index=True, return_counts=True)
-    kept = np.flatnonzero(receiver[starts] != panel_of_row[starts])
+    starts = np.flatnonzero(np.diff(panel_of_row * count + receiver, prepend=-1))
+    columns = np.add.reduceat(1 << (rows - first_column[receiver]) if in_rows else np.ones_like(rows), starts)
+    kept = np.flatnonzero((receiver[starts] != panel_of_row[starts]) & (panel_of_row[starts] < len(interior_starts)))
     kept = kept[np.argsort(receiver[starts[kept]], kind="stable")]
     starts, columns = starts[kept], columns[kept]
     giver, taker = panel_of_row[starts], receiver[starts]
-    lengths = first_row[giver + 1] - starts
-    first_place = _offsets(lengths)
-    given_rows = rows[np.arange(first_place[-1]) + np.repeat(starts - first_place[:-1], lengths)]
-    given_values = first_value[giver] + (starts - first_row[giver]) * widths[giver]
-    updates = np.column_stack([given_values, widths[giver], lengths, columns, first_place[:-1]])
+    given = first_value[giver] + (starts - first_row[giver]) * strides[giver]
+    updates = np.column_stack([given, widths[giver], starts, first_row[giver + 1], columns])
 
     first_entry, first_update = (_offsets(np.bincount(panels, minlength=count)) for panels in (owner, taker))
     panels = np.column_stack([first_column, first_row, first_value, first_entry, first_update])
-    tables = (panels, rows, entries, updates, place(np.repeat(taker, lengths), given_rows))
-    return Pattern._make([*(np.ascontiguousarray(table, np.uint32) for table in tables), len(below), unknowns])
+    tables = (np.ascontiguousarray(table, np.uint32) for table in (panels, rows, entries, updates))
+    return Pattern._make([*tables, len(interior_starts), interior, unknowns])

@@ -1,6 +1,6 @@
 """Steady states at fixed gates, with samples in the lanes."""
 
-from numba_kernels.circuit.devices import Devices, Drive, Floats, copy_vectors, edge_currents, fill_vectors
+from numba_kernels.circuit.devices import Devices, Floats, OutputDrive, copy_vectors, edge_currents, fill_vectors
 from numba_kernels.circuit.solver import Solver, load_gates, load_sources, settle
 from numba_kernels.compilation import kernel
 from numba_kernels.lanes import splat, vectors, where
@@ -11,7 +11,7 @@ def find_states(
     solver: Solver,
     devices: Devices,
     twin: int,
-    drive: Drive,
+    drive: OutputDrive,
     gates: Floats,
     known: Floats,
     voltages: Floats,

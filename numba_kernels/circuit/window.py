@@ -6,12 +6,13 @@ from numba_kernels.circuit.devices import (
     CLAMPED_TWIN,
     FREE_TWIN,
     Devices,
-    Drive,
     Floats,
+    OutputDrive,
     copy_vectors,
     edge_currents,
     fill_vectors,
 )
+from numba_kernels.circuit.elimination import Integers
 from numba_kernels.circuit.instruction import Teacher, instruct, set_drive
 from numba_kernels.circuit.measurement import EXPOSURE, READ_KEY, READ_NOISE, Readings, SignalChain, gather_moves
 from numba_kernels.circuit.solver import Solver, adjoint, settle
@@ -33,12 +34,14 @@ class Twins(NamedTuple):
     devices: Devices
     teacher: Teacher
     chain: SignalChain
-    floating: Drive
-    drive: Drive
+    floating: OutputDrive
+    drive: OutputDrive
     first_output: int
     counts_energy: bool
     guesses: bool
-    """Whether a solve starts from the state before it. An engine has no use for that."""
+    """Whether a solve starts from the state before it. Only Newton's method has a use for that."""
+    rank: Integers
+    """Where each of the network's nodes stands among the states."""
     known: Floats
     """The sample's varying sources, then the constant ones and ground."""
     mismatched: Floats
@@ -53,14 +56,15 @@ class Twins(NamedTuple):
 
 
 @subroutine
-def _read(chain: SignalChain, states: Floats, voltages: Vectors, window: int, slot: int) -> Vectors:
+def _read(twins: Twins, voltages: Vectors, window: int, slot: int) -> Vectors:
     """`voltages` as one reading sees them."""
-    noise, key = vectors(chain.levels)[READ_NOISE], vectors(chain.keys)[READ_KEY]
+    noise, key = vectors(twins.chain.levels)[READ_NOISE], vectors(twins.chain.keys)[READ_KEY]
     if not any_lane(noise != 0.0):
         return voltages
-    nodes, noisy = states.shape[1], vectors(states[_NOISY + slot])
+    nodes, noisy = len(twins.rank), vectors(twins.states[_NOISY + slot])
+    # Keyed by the network's own numbers, since the order of elimination can differ between installations.
     for node in range(nodes):
-        noisy[node] = voltages[node] + noise * normal(key, (4 * window + slot) * nodes + node)
+        noisy[twins.rank[node]] = voltages[twins.rank[node]] + noise * normal(key, (4 * window + slot) * nodes + node)
     return noisy
 
 
@@ -91,7 +95,7 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
         copy_vectors(free, neutral, guessed)
         failed |= settle(solver, devices, CLAMPED_TWIN, twins.floating, mismatched, neutral, True)
 
-    seen = _read(chain, states, free, window, 0)
+    seen = _read(twins, free, window, 0)
     taught, length = instruct(teacher, seen + twins.first_output)
     taught &= live & ~failed & (window >= 0)
     set_drive(teacher, seen + twins.first_output, 0.5 if teacher.centres else 1.0, twins.drive)
@@ -110,7 +114,7 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
             copy_vectors(free, first, guessed)
             set_drive(teacher, seen + twins.first_output, -0.5, twins.drive)
             failed |= settle(solver, devices, FREE_TWIN, twins.drive, taught, first, True)
-            seen = _read(chain, states, first, window, 0)
+            seen = _read(twins, first, window, 0)
 
     if not any_lane(live & ~failed):
         return failed  # The window leaves no trace, so it can be run again.
@@ -119,9 +123,9 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
     if any_lane(is_open) or samples > 0 or chain.memory.size > 0:
         readings = Readings(
             seen,
-            _read(chain, states, second, window, 1),
-            _read(chain, states, free, window, 2) if sampled else free,
-            _read(chain, states, neutral, window, 3) if sampled else neutral,
+            _read(twins, second, window, 1),
+            _read(twins, free, window, 2) if sampled else free,
+            _read(twins, neutral, window, 3) if sampled else neutral,
             first,
             second,
             teacher.centres or any_lane(mismatched | (vectors(chain.levels)[READ_NOISE] != 0.0)),
