@@ -74,7 +74,7 @@ class EngineBridge:
             elif setting[INJECTED]:
                 injected[node] = setting[INJECTED]
         drive, is_driven = Drive(held, injected), bool(held or injected)
-        answer = connection.solve(twin, solver.gates, solver.sources.copy(), drive, len(self.powers) > 0)
+        answer = connection.solve(twin, solver.gates, solver.sources, drive, len(self.powers) > 0)
         if answer is None:
             return False
         (voltages, _, readings), currents = answer

@@ -48,14 +48,19 @@ def advance(
     jobs = [partial(work.finish, run) for run in np.flatnonzero(work.training.state.status == INTERRUPTED).tolist()]
     try:
         # An engine may be tied to the caller's thread, and its Python code hears Ctrl-C there.
-        [job() for job in jobs] if engine and threads == 1 else run_in_background(jobs, threads, monitor.report)
+        if engine and threads == 1:
+            for job in jobs:
+                job()
+        else:
+            run_in_background(jobs, threads, monitor.report)
         monitor.report()
     except BaseException as failure:
         stopped = work.stop()
         # What has never answered is more likely broken than flaky, and has left nothing to lose.
         if work.has_answered and failure in work.engine_failures and not isinstance(failure, InputError):
             message = f"The training was interrupted by {failure!r}. It keeps its history, and {_HOW_TO_RESUME}"
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            # `warn` would show a second interruption only if its message differed.
+            warnings.warn_explicit(message, RuntimeWarning, f"<engine {training.engine}>", 0)
             return stopped
         vars(failure)["training"] = stopped
         if work.has_answered or not engine:

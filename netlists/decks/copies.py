@@ -47,7 +47,7 @@ def _trained_parts(network: Network, own: OwnParts) -> OwnParts:
     if own.transistor or not network.trained_on:
         return own
     if parts := getattr(getattr(network.trained_on, "engine", None), "deck_parts", None):
-        return parts  # type: ignore[no-any-return]
+        return parts
     raise InputError(
         f"This network was trained on the engine {network.trained_on!r}, whose devices are not known here. Give their "
         'model with own= or --model. For its own elements, use network.with_engine("kernel") or --element.'

@@ -204,3 +204,11 @@ def test_a_missing_extra_names_its_install_command(cluster, monkeypatch):
     monkeypatch.setattr(executors, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"\[cluster\]"):
         executors.open_executor(Ladder(scheduler=cluster.address))
+
+
+def test_an_ngspice_that_crashes_does_not_keep_other_studies_off_a_cluster(monkeypatch):
+    def crash():
+        raise netlists.SimulationError("ngspice crashed")
+
+    monkeypatch.setattr(netlists, "ngspice_version", crash)
+    assert "ngspice" not in cluster_module._environment.__wrapped__()
