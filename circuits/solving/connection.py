@@ -1,7 +1,5 @@
 """Choose the engine that a network calls for, ask it with retries, and check its answers."""
 
-import math
-
 import numpy as np
 
 from circuits.arrays import Floats
@@ -90,7 +88,7 @@ class Connection:
 
     def power(self, voltages: Floats, currents: Floats) -> float:
         first, second = self.network.edges.T
-        return float(currents @ (voltages[first] - voltages[second]))
+        return float((currents * (voltages[first] - voltages[second])).sum())
 
     def _ask(self, twin: int, gates: Floats, sources: Floats, drive: Drive) -> Solution | None:
         answer = self.engine.solve(self._copies[twin], gates.copy(), sources.copy(), drive)
@@ -105,9 +103,8 @@ class Connection:
         if readings is not None:
             readings = self._shaped("readings", readings, "edges", self.network.edge_count)
             self.gives_readings = True
-        # One product finds a NaN or an infinity in a third of the time that `isfinite` takes.
-        squares = voltages.dot(voltages) + (0 if readings is None else readings.dot(readings))
-        return Solution(voltages, True, readings) if math.isfinite(squares) else None
+        is_finite = np.isfinite(voltages).all() and (readings is None or np.isfinite(readings).all())
+        return Solution(voltages, True, readings) if is_finite else None
 
     def _shaped(self, name: str, values: Floats, owners: str, count: int) -> Floats:
         array = np.asarray(values, float)
