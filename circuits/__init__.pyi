@@ -14,6 +14,7 @@ from .devices.diode import Diode as Diode
 from .devices.resistor import RESISTOR as RESISTOR
 from .devices.resistor import FixedResistor as FixedResistor
 from .devices.resistor import Resistor as Resistor
+from .devices.table import TableDevice as TableDevice
 from .devices.transistor import TRANSISTOR as TRANSISTOR
 from .devices.transistor import Transistor as Transistor
 from .exceptions import ConvergenceError as ConvergenceError

@@ -1,6 +1,7 @@
 from .decks.closed_loop import learning_deck as learning_deck
 from .decks.steady_state import op_deck as op_deck
 from .decks.steady_state import twin_deck as twin_deck
+from .models.device import read_device as read_device
 from .models.own_parts import OwnParts as OwnParts
 from .models.own_parts import read_part as read_part
 from .ngspice.engine import Ngspice as Ngspice

@@ -62,14 +62,20 @@ def _describe(kind: Any) -> Any:
     return str(kind)
 
 
+def user_folder() -> Path | None:
+    """Ours in the user's cache folder. A user id with no home has none."""
+    with suppress(RuntimeError):
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "clln-lab"
+    return None
+
+
 def _folders() -> Iterator[Path]:
     if numba.config.CACHE_DIR:
         yield Path(numba.config.CACHE_DIR)
         return
     yield _PACKAGE / "__pycache__"
-    # A user id with no home has no cache folder.
-    with suppress(RuntimeError):
-        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "clln-lab"
+    if folder := user_folder():
+        yield folder
 
 
 def _checksum(name: str, payload: bytes) -> bytes:

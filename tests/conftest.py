@@ -21,6 +21,14 @@ def _why_no_spice():
     return None if shutil.which("ngspice") else "The ngspice program is not on PATH. Install the package ngspice."
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_of_tables(tmp_path_factory):
+    """A table from an earlier run would hide a fault in making one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLLN_TABLE_CACHE", str(tmp_path_factory.mktemp("tables")))
+        yield
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "spice: needs ngspice; skipped without it, or failed if CLLN_REQUIRE_SPICE=1")
 

@@ -106,6 +106,11 @@ class Element(ABC):
         return float(np.mean(rise / (first - second)) / (high - low))
 
     @property
+    def node_range(self) -> tuple[float, float]:
+        """V, between which its law holds. A steady state with one of its nodes outside is refused."""
+        return -np.inf, np.inf
+
+    @property
     def gate_step(self) -> float:
         """V between levels; 0 for a continuous gate."""
         return (self.gate_range[1] - self.gate_range[0]) / (self.levels - 1) if self.levels else 0.0

@@ -59,12 +59,8 @@ class Transistor(GatedChannel):
         values = (self.slope, self.threshold, self.body_effect, self.surface_potential, self.channel_modulation, 0)
         names = ("kp", "vto", "gamma", "phi", "lambda", "is")
         card = " ".join(f"{key}={float(value)!r}" for key, value in zip(names, values, strict=True))
-        return SpiceEdge(self.instance(name, gate, 1e-5, 1e-5), f".model {name} nmos (level=1 {card})")
-
-    def instance(self, model: str, gate: str, width: float, length: float) -> str:
-        """The SPICE line of one device of `model`, with its size in m."""
-        size = f"w={float(width)!r} l={float(length)!r}"
-        return f"Mchannel a {gate} b {self._body('0', 'a', 'b')} {model} {size} m={{gain}}"
+        line = f"Mchannel a {gate} b {self._body('0', 'a', 'b')} {name} w=1e-05 l=1e-05 m={{gain}}"
+        return SpiceEdge(line, f".model {name} nmos (level=1 {card})")
 
     def _body(self, ground: Any, first: Any, second: Any) -> Any:
         return {"ground": ground, "first": first, "second": second}[self.body]

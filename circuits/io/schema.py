@@ -19,6 +19,8 @@ from circuits.arrays import Floats
 from circuits.devices.custom import Device
 from circuits.devices.diode import Diode
 from circuits.devices.resistor import FixedResistor, Resistor
+from circuits.devices.spline import Spline
+from circuits.devices.table import TableDevice
 from circuits.devices.transistor import Transistor
 from circuits.expressions.formula import Formula
 from circuits.expressions.over_outputs import OutputFormula
@@ -93,6 +95,8 @@ KINDS = {
     "fixed_resistor": Kind(FixedResistor, f"{_ELEMENT} resistance"),
     "diode": Kind(Diode, f"{_ELEMENT} saturation_current ideality"),
     "device": Kind(Device, f"{_ELEMENT} law name"),
+    "table": Kind(TableDevice, f"{_ELEMENT} name spline error definitions lines"),
+    "spline": Kind(Spline, "polarity limits axes threshold unit conductances leaks"),
     "formula": Kind(
         Formula, "inputs steps outputs", store=Formula.to_data, build=lambda **data: Formula.from_data(data)
     ),

@@ -92,7 +92,19 @@ class Wiring:
         gain = in_lanes([chip.device_gain[:twins] for chip in chips])
         shift = in_lanes([chip.threshold_offset[:twins] for chip in chips])
         scale = self.network.per_edge(lambda element: 1 / (element.conductance_per_volt or np.inf))
-        return Devices(*self._laws, self.ends, gain, shift, scale, self.links, in_lanes(gates))
+        return Devices(
+            *self._laws, self.ends, gain, shift, scale, self.links, in_lanes(gates), *self._limits, lane_zeros()
+        )
+
+    @cached_property
+    def _limits(self) -> tuple[NDArray[np.uint32], Floats]:
+        nodes, limits = [np.empty(0, np.uint32)], [np.empty((0, 2))]
+        for element, edges in self.network.edges_by_element:
+            if np.isfinite(element.node_range).any():
+                nodes.append(np.unique(self.ends[edges]))
+                # A node that rests on a limit passes it by a rounding error.
+                limits.append(np.tile(np.add(element.node_range, [-1e-6, 1e-6]), (len(nodes[-1]), 1)))
+        return np.concatenate(nodes), np.concatenate(limits)
 
     @cached_property
     def _laws(self) -> tuple[NDArray[np.int64], NDArray[np.uint32], Floats]:

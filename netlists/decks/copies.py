@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.devices.base import SpiceEdge
 from circuits.devices.transistor import Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
 from circuits.network.graph import PINNING_CONDUCTANCE, Difference, Network
+from netlists.decks.borrowed import add_definitions, checked_lines
 from netlists.decks.text import Deck, comment, number, place, quoted, subcircuit
 from netlists.models.own_parts import OwnParts
 
@@ -60,21 +60,19 @@ def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> 
     if own.transistor and not any(isinstance(element, Transistor) for element in network.elements):
         raise InputError("A transistor model was given, but the network has no transistor. Use transistor edges.")
     description = "One edge. gain scales its current" + (", and shift (V) adds to its threshold." if shifted else ".")
-    gate, definitions, blocks = "inner" if shifted else "gate", [], []
+    gate = "inner" if shifted else "gate"
     for index, element in enumerate(network.elements):
         spice = element.spice(f"clln_model{index or ''}", gate, deck.choice)
         if own.transistor and isinstance(element, Transistor):
-            line = element.instance(own.name("transistor"), gate, own.width, own.length)
-            spice = SpiceEdge(line, own.definitions("transistor"))
+            spice = own.edge(gate, element.body)
         block = subcircuit(edge_kind(index), "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
-        block.raw_spice += spice.lines + "\n"
+        block.raw_spice += checked_lines(spice.lines) + "\n"
         if shifted:
             # Straight on a node with an .ic, the source spoils ngspice's pivots, and its matrix fills in tenfold.
             block.R("lead", "gate", "lead", "1")
             block.V("shift", "lead", "inner", "{shift}")
-        definitions.append(spice.definitions)
-        blocks.append(block)
-    deck.add(*(comment("A device's model.") + text for text in dict.fromkeys(definitions) if text), *blocks)
+        add_definitions(deck, "A device's model.", spice.definitions, is_edge=True)
+        deck.add(block)
 
 
 def edge_kind(element: int) -> str:

@@ -7,7 +7,8 @@ from circuits.exceptions import InputError
 from circuits.hardware.hold import CHARGING_RESISTANCE, GATE_CAPACITANCE, VOLTS_PER_RATE, HoldCircuit
 from circuits.hardware.parts import Chip
 from circuits.network.graph import Network
-from netlists.decks.text import Deck, clipped, comment, current, number, place, subcircuit, voltage
+from netlists.decks.borrowed import add_definitions
+from netlists.decks.text import Deck, clipped, current, number, place, subcircuit, voltage
 from netlists.decks.timing import Timing
 from netlists.models.own_parts import OwnParts
 
@@ -54,7 +55,7 @@ def define_multiplier(deck: Deck, element: Element, own: OwnParts) -> None:
     block = subcircuit("clln_multiplier", "fa fb ca cb out", description, **_IDEAL_MULTIPLIER)
     free, clamped = "(fgain*v(fa,fb)+fshift)", "(cgain*v(ca,cb)+cshift)"
     if own.multiplier:
-        deck.add(comment("Your multiplier.") + own.definitions("multiplier"))
+        add_definitions(deck, "Your multiplier.", own.multiplier)
         voltage(block, "free", free)
         voltage(block, "clamped", clamped)
         place(block, "core", own.name("multiplier"), "free", "clamped", "product")
@@ -103,7 +104,7 @@ def define_learner(
     place(block, "multiplier", "clln_multiplier", "fa", "fb", "ca", "cb", "reading", **_passed_on(_IDEAL_MULTIPLIER))
     if hold_chip is not None:
         if own.cds:
-            deck.add(comment("Your CDS stage.") + own.definitions("cds"))
+            add_definitions(deck, "Your CDS stage.", own.cds)
         else:
             define_cds(deck, hold_chip, timing)
         stage = own.name("cds") if own.cds else "clln_cds"

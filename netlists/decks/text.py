@@ -65,6 +65,8 @@ class Deck:
 
     def __init__(self, kind: str, title: str, marks_parameters: bool = False, choice: str = TERNARY) -> None:
         self.choice = choice
+        self.borrowed: dict[str, str] = {}
+        """What the designer's own files have defined or set so far, by name."""
         self._marks_parameters = marks_parameters
         self._parts: list[object] = [f"* clln-lab {kind} deck{': ' + quoted(title) if title else ''}\n"]
 

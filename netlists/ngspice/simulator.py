@@ -30,7 +30,7 @@ _INSTALL = (
 )
 _OTHER_MODE = "(A model written for PSpice or HSPICE may need compatibility='ps' or 'hs'.)"
 # ngspice's return codes say nothing, and its error stream also carries notes on solves that succeed.
-_FAULT = re.compile(r"^\s*(fatal|error)|doAnalyses|aborted", re.IGNORECASE)
+_FAULT = re.compile(r"^\s*(fatal|error|undefined parameter)|doAnalyses|aborted", re.IGNORECASE)
 # These say how a solution was sought, or that a transistor was given no perimeter. None says that a result is in doubt.
 _CHATTER = re.compile(
     r"^note|^using \w+|gmin step|source step|singular matrix|transient op|supplies reduced|^\W*$"

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from numba_kernels.circuit.laws import MEASURE, call_law
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import Vector, Vectors, splat, vectors
+from numba_kernels.lanes import Mask, Vector, Vectors, splat, vectors, where
 
 Floats = NDArray[np.float64]
 
@@ -35,6 +35,12 @@ class Devices(NamedTuple):
     """S, shape (links,)."""
     gates: Floats
     """V, shape (edges, LANES)."""
+    limited: Indices
+    """The nodes that an element's law holds for only within a range."""
+    limits: Floats
+    """V, the lowest and highest for each of those, shape (nodes, 2)."""
+    strayed: Floats
+    """Shape (LANES,): set to 1 where a steady state has lain outside them."""
 
 
 class OutputDrive(NamedTuple):
@@ -69,6 +75,17 @@ def apply_laws(
         edges = devices.members[laws[element, FIRST_MEMBER] : laws[element + 1, FIRST_MEMBER]]
         constants = devices.constants[laws[element, FIRST_CONSTANT] :]
         call_law(laws[element, ADDRESS], (job, constants, edges, devices.ends, *state, by_edge, summed, inflow))
+
+
+@inline
+def beyond_limits(devices: Devices, settled: Mask, voltages: Vectors) -> Mask:
+    """The `settled` lanes whose state is none, as it lies where a device's law does not hold."""
+    beyond = splat(0.0) != 0.0
+    for index in range(len(devices.limited)):
+        voltage = voltages[devices.limited[index]]
+        beyond |= (voltage < devices.limits[index, 0]) | (voltage > devices.limits[index, 1])
+    vectors(devices.strayed)[0] = where(beyond & settled, 1.0, vectors(devices.strayed)[0])
+    return beyond & settled
 
 
 @subroutine

@@ -9,6 +9,7 @@ from numba_kernels.circuit.devices import (
     Floats,
     OutputDrive,
     apply_laws,
+    beyond_limits,
     copy_vectors,
     fill_vectors,
 )
@@ -129,7 +130,7 @@ def settle(
     for node in range(len(drive.held)):
         outputs[node] = where(active & (vectors(drive.held)[node] != 0.0), vectors(drive.voltage)[node], outputs[node])
 
-    longest, before = _LONGEST_STEP, splat(0.0)
+    longest, before, wanted = _LONGEST_STEP, splat(0.0), active
     for iteration in range(MAX_ITERATIONS):
         if not any_lane(active):
             break
@@ -161,7 +162,7 @@ def settle(
         # Rounding may keep the steps from shrinking further, and only fresh factors can then tell.
         outdated = (largest == np.inf) | (is_small & (largest >= 0.5 * before))
         before = largest
-    return active
+    return active | beyond_limits(devices, wanted & ~active, voltages)
 
 
 @subroutine

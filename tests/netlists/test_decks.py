@@ -85,15 +85,15 @@ def test_what_has_no_circuit_is_refused(options, message):
 @pytest.mark.parametrize(
     ("part", "text", "message"),
     [
-        ("transistor", ".model p pmos", "exactly one NMOS"),
+        ("transistor", ".model p d", "has no transistor"),
         ("transistor", ".model a nmos\n.model b nmos", "a, b"),
         ("transistor", ".model a nmos\n.control\nquit\n.endc", "Line 2"),
-        ("transistor", ".include other.lib", "Paste in"),
-        ("transistor", ".model a nmos kp=20µ", "ASCII"),
+        ("transistor", ".include other.lib", "no file other.lib"),
+        ("transistor", ".model a nmos kp=20°", "ASCII"),
         ("transistor", ".model clln_nmos nmos", "Rename"),
         ("cds", ".subckt s a b\n.ends", "in, out, sample"),
         ("cds", ".subckt s a b c", "pair up"),
-        ("multiplier", ".subckt s a b c\n.ends\nv1 n0 0 1", "Line 3"),
+        ("multiplier", ".subckt s a b c\nr1 a vdd 1\n.ends\n.global vdd", "Line 4"),
     ],
 )
 def test_unusable_own_parts_are_refused(part, text, message):
@@ -105,7 +105,7 @@ def test_own_parts_lose_their_comments_and_keep_their_bins():
     text = "*# shell ls\r\n.MODEL N.1 NMOS(level=1 ; kp=1\r\n* © \r\n+ vto = 0.5) $ note\r\n.model n.2 nmos\r\n.END\r\n"
     own = netlists.OwnParts(transistor=text)
     assert own.name("transistor") == "n"
-    assert own.definitions("transistor") == ".MODEL N.1 NMOS(level=1\n+ vto = 0.5)\n.model n.2 nmos"
+    assert own.transistor == ".MODEL N.1 NMOS(level=1\n+ vto = 0.5)\n.model n.2 nmos"
 
 
 def test_hold_circuit_gives_the_default_figures_and_scales_with_its_parts():
