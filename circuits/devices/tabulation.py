@@ -21,8 +21,8 @@ GATE_MARGIN = 0.5
 """V. A table reaches this far beyond the gate's range, for the thresholds of mismatched devices."""
 MAX_POINTS = 1_200_000
 _MAX_ROUNDS = 8
-# Conductances under these shares of the device's greatest are below what a simulator resolves beside it.
-_NOISE, _NEGLIGIBLE = 1e-14, 1e-9
+# A conductance under this share of the device's greatest is lost in rounding.
+_NOISE = 1e-14
 _SMALLEST_CONDUCTANCE = 1e-16
 # A. SPICE's own junction current jumps by about half of this, where it changes formula.
 _SMALLEST_CURRENT = 1e-15
@@ -107,7 +107,7 @@ def _find_threshold(sweep: Sweep, limits: Floats, floats: bool) -> tuple[Floats,
     return np.pad(terms, (THRESHOLD_TERMS - len(terms), 0)), 1e-4 if is_sharp else 0.15, greatest
 
 
-def _fresh_points(sweep: Sweep, limits: Floats, threshold: Floats, greatest: float) -> _Fresh:
+def _fresh_points(sweep: Sweep, limits: Floats, threshold: Floats, floor: float) -> _Fresh:
     """Many of them lie near the threshold, or at small drops."""
     random, span = np.random.default_rng(0), np.ptp(limits[1])
 
@@ -130,9 +130,9 @@ def _fresh_points(sweep: Sweep, limits: Floats, threshold: Floats, greatest: flo
     currents, nudged, upper = np.split(sweep(x, y, np.concatenate([maps, lowered, raised])), 3, axis=1)
     is_upper = np.array([forward, 1 - forward], bool)[..., None, None]
     leaks = np.where(is_upper, upper, sweep(x, np.zeros(1), maps))
-    slope = np.abs(nudged - currents).max(axis=0) / _STEP + _NEGLIGIBLE * greatest
+    slope = np.abs(nudged - currents).max(axis=0) / _STEP + floor
     # Where the device is off, the same points in another order show how finely its currents are known at all.
-    off = slope[::7] < 1e-6 * greatest
+    off = slope[::7] < 1000 * floor
     repeat = np.abs(sweep(x[::-1], y[::-1], maps[::7])[..., ::-1, ::-1] - currents[:, ::7])
     noise = max(3 * repeat[:, off & inside[::7]].max(initial=0), _SMALLEST_CURRENT)
     return _Fresh(volts[:, inside], currents[:, inside], leaks[:, inside], slope[inside], noise)
@@ -175,10 +175,10 @@ def _sample_leaks(sweep: Sweep, nodes: Floats, overdrives: Floats, threshold: Fl
 class _Table:
     """The samples so far, which are taken again on finer axes where the fresh points show an error."""
 
-    def __init__(self, sweep: Sweep, limits: Floats, polarity: int, floats: bool, aim: float) -> None:
+    def __init__(self, sweep: Sweep, limits: Floats, polarity: int, floats: bool, aim: float, faint: float) -> None:
         self.sweep, self.limits, self.polarity, self.aim = sweep, limits, polarity, aim
         self.threshold, width, greatest = _find_threshold(sweep, limits, floats)
-        self.fresh = fresh = _fresh_points(sweep, limits, self.threshold, greatest)
+        self.fresh = fresh = _fresh_points(sweep, limits, self.threshold, faint * greatest)
         self.unit = max(_NOISE * greatest, _SMALLEST_CONDUCTANCE)
         self.terminals = 1 + int(fresh.shifts((fresh.currents - fresh.leaks).sum(axis=0)).max() > aim / 3)
 
@@ -190,9 +190,9 @@ class _Table:
         overdrives, drops = (max(math.ceil(axis.length / 0.22), 8) for axis in (overdrive, drop))
         # Most devices have no gate current, and many no leak at all, which spares the kernel some work.
         ends = _sample_leaks(sweep, nodes.knots(9), overdrive.knots(9), self.threshold)
-        faint = fresh.noise / 100 + aim * _NEGLIGIBLE * greatest / 10
-        gated = np.any(np.ptp(ends, axis=2) > faint + 1e-6 * np.abs(ends[..., 0]))
-        leak_counts = [129 if np.abs(ends).max() > faint else 1, overdrives if gated else 1]
+        least = fresh.noise / 100 + aim * faint * greatest / 10
+        gated = np.any(np.ptp(ends, axis=2) > least + 1e-6 * np.abs(ends[..., 0]))
+        leak_counts = [129 if np.abs(ends).max() > least else 1, overdrives if gated else 1]
         self.counts = [1 if floats else 14, overdrives, drops, *leak_counts]
 
     @property
@@ -247,7 +247,7 @@ class _Table:
         return set(stale)
 
 
-def tabulate(sweep: Sweep, limits: Floats, polarity: int, floats: bool, tolerance: float) -> Fit:
+def tabulate(sweep: Sweep, limits: Floats, polarity: int, floats: bool, tolerance: float, faint: float = 1e-9) -> Fit:
     """Refine a table until it is well within `tolerance` volts at fresh points, or may grow no more.
 
     Args:
@@ -256,8 +256,9 @@ def tabulate(sweep: Sweep, limits: Floats, polarity: int, floats: bool, toleranc
         polarity: 1, or −1 if the device conducts more as its gate falls.
         floats: Whether only the differences between its three terminals matter, as when it has no body.
         tolerance: V.
+        faint: Every node is taken to have at least this share of the device's greatest conductance.
     """
-    table = _Table(mirrored(sweep, polarity), np.sort(polarity * limits), polarity, floats, tolerance / 3)
+    table = _Table(mirrored(sweep, polarity), np.sort(polarity * limits), polarity, floats, tolerance / 3, faint)
     stale, fits = set(range(5)), []
     for _ in range(_MAX_ROUNDS):
         table.sample(stale)

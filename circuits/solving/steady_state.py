@@ -169,9 +169,16 @@ def _solve_in_blocks(
         job = partial(find_states, solver, devices, int(twin), applied, row_gates, packed, voltages, failed)
         interruptible(job, len(packed) * wiring.work_per_sample)
         failed += ~np.isfinite(voltages).all(axis=1)
+        if devices.strayed.any():
+            ranges = (each.node_range for each in network.elements if np.isfinite(each.node_range).any())
+            raise ConvergenceError(
+                f"A node settles outside the table of its device, whose node_range is {next(ranges)} V. Read the "
+                "device with a wider node_range, or lower the inputs."
+            )
         if failed.any():
             raise ConvergenceError(
                 f"No steady state was found for sample {start + np.flatnonzero(failed)[0]}. "
-                "Gates at or below threshold may leave a node with no path for its current."
+                "Gates at or below threshold may leave a node with no path for its current, and a table has no "
+                "current for gates far outside its gate_range."
             )
         yield _samples_from_lanes(voltages, len(rows))[:, wiring.rank]

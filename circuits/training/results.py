@@ -24,7 +24,7 @@ from numba_kernels.circuit import window
 if TYPE_CHECKING:
     import pandas
 
-STATUSES = ("ok", "not_converged", "not_finite", "interrupted")
+STATUSES = ("ok", "not_converged", "not_finite", "interrupted", "out_of_range")
 INTERRUPTED = float(STATUSES.index("interrupted"))
 
 

@@ -190,5 +190,6 @@ def _measured(
         )
     gates = np.linspace(*np.sort(curves.polarity * limits[0]), 101)
     settings = TurnOn(curves.polarity, find_threshold(curves, curves.polarity, gates)).gate_settings(gate_range)
-    spline, error = tabulate(curves, limits, curves.polarity, curves.floats, tolerance)
+    # A curve tracer's steps are too coarse to say how a device turns off.
+    spline, error = tabulate(curves, limits, curves.polarity, curves.floats, tolerance, faint=1e-3)
     return TableDevice(name=path.name, spline=spline, error=error, **settings)

@@ -16,7 +16,7 @@ from numba_kernels.noise import uniform
 
 Integers = NDArray[np.int64]
 
-OK, NOT_CONVERGED, NOT_FINITE, IDLE, RULE_FAULT = 0.0, 1.0, 2.0, 3.0, 4.0
+OK, NOT_CONVERGED, NOT_FINITE, IDLE, OUT_OF_RANGE, RULE_FAULT = 0.0, 1.0, 2.0, 3.0, 4.0, 5.0
 # Entries of `Records.signals`: whether the solver has yet to see the current gates, the samples solved so far,
 # another thread's request to stop, and the step after the last whole one.
 GATES_MOVED, SOLVED, STOP, NEXT_STEP, SIGNALS = range(5)
@@ -86,6 +86,11 @@ def _shuffle(samples: Samples, key: Vector, epoch: int) -> None:
 
 
 @inline
+def _failure(twins: Twins) -> Any:
+    return where(vectors(twins.devices.strayed)[0] != 0.0, OUT_OF_RANGE, NOT_CONVERGED)
+
+
+@inline
 def _evaluate(solver: Solver, twins: Twins, samples: Samples, records: Records, epoch: int, first_sample: int) -> None:
     status, probe = vectors(records.status), vectors(twins.states[PROBE])
     for sample in range(first_sample, samples.inputs.shape[1]):
@@ -98,7 +103,7 @@ def _evaluate(solver: Solver, twins: Twins, samples: Samples, records: Records, 
             _load_sample(twins, samples, lane, sample)
         load_sources(solver, twins.known, 1)
         failed = settle(solver, twins.devices, FREE_TWIN, twins.floating, status[0] == OK, probe, False)
-        status[0] = where(failed, NOT_CONVERGED, status[0])
+        status[0] = where(failed, _failure(twins), status[0])
         part = int(sample >= samples.training_samples)
         vectors(records.errors[part])[epoch] += score(twins.teacher, probe + twins.first_output)
 
@@ -150,7 +155,7 @@ def train_windows(
         if schedule.neutral_every and epoch >= 0:
             sampled, neutrals = window % schedule.neutral_every == 0, neutrals + window // schedule.neutral_every + 1
         failed = learn(solver, twins, correct, status[0] == OK, window, sampled, neutrals)
-        status[0] = where(failed, NOT_CONVERGED, status[0])
+        status[0] = where(failed, _failure(twins), status[0])
         if not any_lane(status[0] == OK):
             return
         records.signals[SOLVED] += 1

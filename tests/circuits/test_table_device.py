@@ -136,10 +136,10 @@ def measurements(path, law, columns, sources=(0.0,), drops=(0, 1), sign=1, scale
 )
 def test_measured_curves_give_the_nodes_of_their_device(tmp_path, law, columns, options):
     device = netlists.read_device(measurements(tmp_path / "iv.csv", law, columns, **options), note=print)
-    gates, sign = np.random.default_rng(0).uniform(1.5, 4.5, 32), options.get("sign", 1)
+    gates, sign = np.random.default_rng(0).uniform(1.5, 4, 32), options.get("sign", 1)
     grid = circuits.periodic_grid(4, device)
-    grid = grid.with_terminals(constants={node: volts / 2 for node, volts in grid.constants.items()})
-    mirrored = grid.with_terminals(constants={node: sign * volts for node, volts in grid.constants.items()})
+    grid = dataclasses.replace(grid, constants={node: volts / 2 for node, volts in grid.constants.items()})
+    mirrored = dataclasses.replace(grid, constants={node: sign * volts for node, volts in grid.constants.items()})
     found = sign * circuits.solve(mirrored, sign * gates, [[sign * 0.24, sign * 0.1]])
     np.testing.assert_allclose(found, circuits.solve(grid.with_element(law), gates, [[0.24, 0.1]]), atol=2e-5)
     with pytest.raises(circuits.InputError, match="no SPICE model"):

@@ -1,5 +1,6 @@
 """Each form in which vendors ship a transistor gives the device that ngspice makes of it."""
 
+import dataclasses
 import os
 from pathlib import Path
 
@@ -172,7 +173,7 @@ def test_warnings_are_heard_even_when_the_table_is_cached(monkeypatch):
 
 def test_own_transistor_is_the_wrapper_and_not_its_card():
     network = circuits.periodic_grid(4, circuits.Transistor(slope=6e-5 * 140 / 8, threshold=0.8))
-    network = network.with_source_resistance(1e3)
+    network = dataclasses.replace(network, source_resistance=1e3)
     chip = circuits.Parts(device_gain_sd=0.2).draw(32)
     own = netlists.OwnParts(transistor=netlists.read_part(CASES / "wrapper.lib"))
     spice = netlists.simulate(netlists.op_deck(network, 2.0, [0.4, 0.1], chip=chip, own=own))
