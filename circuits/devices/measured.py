@@ -130,12 +130,14 @@ class Curves:
 
     def __call__(self, x: Floats, y: Floats, maps: Floats) -> Floats:
         gate, first, second = drive(x, y, maps)
-        # A table's axes overhang its limits, and `limits` keeps those within what was measured.
-        places = [
-            np.clip(each, *knots[[0, -1]])
-            for each, knots in zip(self._places(gate, first, second), self._knots, strict=True)
-        ]
-        current = np.exp(self._spline(np.stack(places, axis=-1))) * (first - second)
+        places = np.stack(self._places(gate, first, second), axis=-1)
+        inside = np.clip(places, *np.transpose([knots[[0, -1]] for knots in self._knots]))
+        levels = self._spline(inside)
+        # `limits` keeps a table within what was measured, but its axes overhang, and a kink there would spoil it.
+        for axis, order in enumerate(np.eye(len(self._knots), dtype=int)):
+            past = (beyond := places[..., axis] - inside[..., axis]) != 0
+            levels[past] += 0.1 * np.tanh(beyond[past] / 0.1) * self._spline(inside[past], nu=order)
+        current = np.exp(levels) * (first - second)
         return np.array([current, -current])
 
     def limits(self, node_range: tuple[float, float] | None, usual: tuple[float, float]) -> Floats:
