@@ -16,5 +16,10 @@ def warn(note: str) -> None:
     warnings.warn(note, InputWarning, stacklevel=3)
 
 
+def as_note(message: object, *where: object, **more: object) -> str:
+    """A warning as a command prints it, without the line of ours that it came from."""
+    return f"note: {message}\n"
+
+
 class ConvergenceError(RuntimeError):
     """No steady state was found. Training marks the run as failed instead of raising this."""

@@ -1,8 +1,9 @@
 import sys
+import warnings
 
 import tyro
 
-from circuits.exceptions import InputError
+from circuits.exceptions import InputError, as_note
 from netlists.options import Options
 
 if __name__ == "__main__":
@@ -10,6 +11,7 @@ if __name__ == "__main__":
     # Imported here so that `--help` answers at once.
     from netlists.export import export
 
+    warnings.formatwarning = as_note
     try:
         export(options)
     except InputError as error:

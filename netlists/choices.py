@@ -8,11 +8,14 @@ import ast
 import dataclasses
 import inspect
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import tyro
 
+import netlists
 from circuits.checks import option, require_choice
 from circuits.devices.base import Element
 from circuits.devices.presets import ELEMENTS
@@ -22,6 +25,8 @@ from circuits.hardware.parts import PARTS, Parts
 from circuits.learning.conditions import CONDITIONS
 
 if TYPE_CHECKING:
+    from circuits.devices.table import TableDevice
+
     ConditionName = ElementName = PartsName = str
     PartsChoice = str | Parts
 else:
@@ -39,16 +44,66 @@ class DeviceOptions:
     """The transistor's GAMMA, in √V; by default 0."""
     channel_modulation: float | None = None
     """The transistor's LAMBDA, in 1/V; by default 0."""
-    body: Literal["ground", "first", "second"] | None = None
-    """What the transistor's body is tied to: ground, which is the default, or one of the edge's own nodes."""
+    body: Literal["ground", "first", "second"] | float | None = None
+    """What the transistor's body is tied to: ground, which is the default, or one of the edge's own nodes.
+
+    With --model, it may also be a rail of so many volts.
+    """
+    model: Path | None = None
+    """A vendor's or foundry's SPICE file, as shipped, or a CSV file of measured curves. Its transistor is each edge."""
+    name: str | None = None
+    """The card or subcircuit of --model, if it has several."""
+    corner: str | None = None
+    """The .lib section of --model; by default the typical one."""
+    width: float | str | None = None
+    """Of the transistor of --model, in m, such as 138u; by default a subcircuit's own, or 10u."""
+    length: float | str | None = None
+    """Of the transistor of --model, in the same way."""
+    temperature: float | None = None
+    """Of the transistor of --model, in °C; by default 27."""
+    gate_range: tuple[float, float] | None = None
+    """The lowest and highest gate of --model, in V; by default 1 to 5, unless its threshold or oxide needs others."""
+    node_range: tuple[float, float] | None = None
+    """The lowest and highest node that the table of --model covers, in V; by default −0.25 to 0.75."""
+    table_tolerance: float | None = None
+    """The error in V at which the table of --model is refused; by default 1e-4, or 1e-3 for measured curves."""
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     @property
     def transistor_changes(self) -> dict[str, object]:
-        names = ("body_effect", "channel_modulation", "body")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return self._given("body_effect", "channel_modulation", "body")
+
+    def check_device(self) -> None:
+        """Refuse options that contradict each other, without the wait for a model's table."""
+        if self.model is None:
+            self.choose_element()
+        elif ours := self._given("body_effect", "channel_modulation"):
+            raise InputError(f"{option(next(iter(ours)))} describes our transistor, but --model replaces it.")
+        elif self.element and not isinstance(ELEMENTS.get(self.element), Transistor):
+            raise InputError(f"--model and --element {self.element} both say what an edge is. Give one of them.")
+
+    @cached_property
+    def device(self) -> "TableDevice | None":
+        """That of --model."""
+        given = self._given("name", "corner", "width", "length", "temperature", "gate_range", "node_range")
+        if self.model is None:
+            if idle := given | self._given("table_tolerance"):
+                raise InputError(f"{option(next(iter(idle)))} describes a vendor's transistor. Give --model too.")
+            return None
+        self.check_device()
+        return netlists.read_device(self.model, tolerance=self.table_tolerance, **given, **self._given("body"))
+
+    @property
+    def element_words(self) -> str:
+        """For a report: what the edges are."""
+        return f"transistor ({self.device.name})" if self.device else type(self.choose_element()).__name__.lower()
 
     def choose_element(self, element: Element = ELEMENTS["resistor"]) -> Element:
         """`element` as these options change it. It keeps its own constants if it is of the kind that they name."""
+        if self.device:
+            return self.device
         if self.element is not None:
             require_choice("--element", self.element, ELEMENTS)
             element = element if isinstance(element, type(ELEMENTS[self.element])) else ELEMENTS[self.element]

@@ -114,10 +114,7 @@ def build_deck(options: Options) -> str:
     if learns or recipe.task or recipe.gates is not None:
         gates = _trained_gates(recipe, run) if options.trained else run.initial_gates(network, recipe.seed)
 
-    texts = {"transistor": options.model, "multiplier": options.multiplier, "cds": options.cds}
-    own = netlists.OwnParts(
-        width=options.width, length=options.length, **{part: netlists.read_part(path) for part, path in texts.items()}
-    )
+    own = netlists.OwnParts(multiplier=netlists.read_part(options.multiplier), cds=netlists.read_part(options.cds))
     shared: dict[str, Any] = {"own": own, "dialect": options.dialect, "title": options.title}
     shared |= {"options": dict(map(_spice_option, options.spice_options)), "compatibility": options.compatibility}
     shared["chip"] = run.chip(network, recipe.seed, condition)

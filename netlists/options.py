@@ -68,12 +68,6 @@ class Options(PartOptions, DeviceOptions):
     speed_up: float = 100
     """Divides the gate capacitance and all times of a learning deck."""
 
-    model: Path | None = None
-    """A file with an NMOS .model card, which replaces our transistor."""
-    width: float = 1e-5
-    """Of each transistor made from --model, in m."""
-    length: float = 1e-5
-    """Of each transistor made from --model, in m."""
     multiplier: Path | None = None
     """A file with your multiplier: a subcircuit with the pins free, clamped and out."""
     cds: Path | None = None

@@ -14,6 +14,7 @@ import importlib
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ import tyro
 
 import analysis
 import circuits
+from circuits.exceptions import as_note
+from netlists.choices import DeviceOptions
 from protocols.settings import StudySettings
 
 Settings = TypeVar("Settings", bound=StudySettings)
@@ -54,6 +57,12 @@ def results_path(settings: StudySettings) -> Path:
     return Path("results", settings.study + suffix)
 
 
+def _device_identity(settings: StudySettings) -> dict[str, Any]:
+    """A model's own file is not all of it, since that may include others."""
+    device = settings.device if isinstance(settings, DeviceOptions) else None
+    return {"device": hashlib.sha256(device.definitions.encode()).hexdigest()} if device else {}
+
+
 def run_study(settings: StudySettings) -> analysis.Findings:
     """Run or resume a study, and write its results folder."""
     # Imported here so that `--help` and refused settings answer at once.
@@ -66,6 +75,7 @@ def run_study(settings: StudySettings) -> analysis.Findings:
         "study": settings.study,
         "settings": settings.protocol() | settings.input_paths(),
         "files": {name: provenance.input_fingerprint(path) for name, path in settings.input_paths().items()},
+        **_device_identity(settings),
         "source": provenance.source_fingerprint(),
         "versions": provenance.versions(),
     }
@@ -103,6 +113,7 @@ def main(kind: type[StudySettings], arguments: Sequence[str] | None = None) -> N
     # Imports and figures make many long-lived objects, which the collector would scan again and again.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = as_note
     with exit_status():
         settings = parse(kind, arguments)
         analysis.print_findings(run_study(settings))

@@ -29,7 +29,7 @@ class Recipe:
     epochs: int = 30
     batch: int = 1
     model: str = ""
-    """The file name of the transistor card that a study ran with, if not ours."""
+    """The file name of the transistor card that a study of format 1 ran with, and did not save with its network."""
 
     def columns(self, network_file: str = "", drawn_gates: bool = True) -> dict[str, Any]:
         """What `read_recipe` needs of a row, beside its `side` and the columns of `Training.endpoints`.
@@ -40,7 +40,7 @@ class Recipe:
         kinds = (name for name, element in ELEMENTS.items() if isinstance(self.network.element, type(element)))
         return {
             "element": next(kinds, "own"),
-            **{name: text for name, text in {"network_file": network_file, "model": self.model}.items() if text},
+            **({"network_file": network_file} if network_file else {}),
             "seed": self.seed,
             "epochs": self.epochs,
             "batch": self.batch,

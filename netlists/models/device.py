@@ -26,6 +26,7 @@ from netlists.models.vendor import place_transistor
 from netlists.ngspice.simulator import SimulationError, ngspice_version
 
 NODE_RANGE = (-0.25, 0.75)
+TOLERANCE = 1e-4
 MAX_VOLTS = 1000
 _MEASURED = (".csv", ".tsv", ".xlsx")
 _MEASURED_MARGIN = 0.08
@@ -42,7 +43,7 @@ def read_device(
     gate_range: Range | None = None,
     node_range: Range | None = None,
     body: Body = "ground",
-    tolerance: float = 1e-4,
+    tolerance: float | None = None,
     compatibility: str | None = None,
     note: Callable[[str], object] = warn,
     **learning: Any,
@@ -63,7 +64,8 @@ def read_device(
             to the threshold if that lies far from there, or lowered to what a thin gate oxide is made for.
         node_range: The lowest and highest node that the table covers, in V; by default −0.25 to 0.75 V.
         body: What a fourth pin is tied to: "ground", the edge's "first" or "second" node, or a rail of so many V.
-        tolerance: In V. A table whose `error` cannot be brought below this is refused.
+        tolerance: In V. A table whose `error` cannot be brought below this is refused; by default 0.1 mV for a model,
+            and 1 mV for measurements.
         compatibility: ngspice's mode, such as "ps" or "hs"; by default the first that accepts the model.
         note: Is told what was assumed; by default, as a warning.
         learning: Other fields of `Element`, such as `initial_gate` and `learning_rate`.
@@ -71,13 +73,16 @@ def read_device(
     paths = [Path(each).expanduser() for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     if not paths:
         raise InputError("path is empty, but must name a model file.")
+    is_measured = paths[-1].suffix.lower() in _MEASURED
+    if tolerance is None:
+        tolerance = 10 * TOLERANCE if is_measured else TOLERANCE
     require_number("tolerance", tolerance, 0, above=True)
     gate_range, node_range = _checked("gate_range", gate_range), _checked("node_range", node_range)
-    if paths[-1].suffix.lower() in _MEASURED:
+    if is_measured:
         given = {"name": name, "corner": corner, "width": width, "length": length, "temperature": temperature}
         if idle := [key for key, value in given.items() if value is not None] + ["body"] * (body != "ground"):
             raise InputError(f"{paths[-1]} is a table of measurements, which has no {idle[0]} to choose. Leave it out.")
-        device = _measured(paths[-1], gate_range, node_range, tolerance, note)
+        device = _measured(paths[-1], gate_range, node_range, min(tolerance, TOLERANCE), note)
     else:
         request = _request(width, length, body, 27.0 if temperature is None else temperature, compatibility)
         placement, transistor, corner = place_transistor(paths, name, corner, request, note)

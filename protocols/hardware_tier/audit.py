@@ -58,8 +58,8 @@ def _miss(copy: circuits.Copy, gates: Floats, sources: Floats, drive: circuits.D
 
 
 @contextmanager
-def open_audited_ngspice(own: netlists.OwnParts, timeout: float) -> Iterator[AuditedEngine]:
-    with netlists.Ngspice(own, timeout=timeout) as engine:
+def open_audited_ngspice(timeout: float) -> Iterator[AuditedEngine]:
+    with netlists.Ngspice(timeout=timeout) as engine:
         yield AuditedEngine(engine)
 
 

@@ -44,11 +44,11 @@ def build_board(settings: Settings, side: int) -> Board:
             "Give --sides the chip's own side."
         )
     origin = f"Every task runs on the one chip in {settings.chip.name}, with that file's network"
-    if isinstance(network.element, type(grid.element)):
+    if isinstance(network.element, type(grid.element)) and not settings.model:
         origin += " and element."
     else:
         network = network.with_element(grid.element)
-        origin += f" and our default {settings.element}."
+        origin += f" and {'the' if settings.model else 'our default'} {settings.element_words}."
     if _has_ideal_hold(chip):
         # A board without a sample-and-hold says nothing about one, and a perfect one would flatter CDS.
         drawn = settings.chosen_parts.draw(network.edge_count, settings.seed)

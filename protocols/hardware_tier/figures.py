@@ -69,8 +69,6 @@ def error_figure(tier: Tier) -> Figure:
 def learning_figures(tier: Tier) -> list[Figure]:
     size = (max(6, 1.8 * len(tier.outcomes)), 3.2)
     curves = Figure("learning_curves", "Mean error during training.", partial(_draw_curves, tier), size)
-    if tier.settings.model:  # Decision maps come from the kernel, which has only our transistor.
-        return [curves]
     side = min(tier.outcomes)
     examples = {name: outcome for name, outcome in tier.outcomes[side].items() if name not in _CONTROLS}
     return [curves, trained_networks_figure(examples, f"side {side}")]

@@ -42,7 +42,9 @@ def _agreement(tier: Tier) -> Verdict:
         f"steady states, taken from all along {len(runs):,} runs. ngspice found no solution in {failed} runs."
     )
     if tier.settings.model:
-        return H1.skip(f"ngspice ran your transistor, and the kernel ours. {evidence}")
+        return H1.skip(
+            f"The kernel runs a table of your transistor, which is not meant to agree so closely. {evidence}"
+        )
     return H1.judge(worst <= AGREEMENT and not failed, evidence)
 
 

@@ -107,14 +107,13 @@ def _further_table(tier: Tier) -> Table:
 def _method(tier: Tier, board: Board) -> Section:
     settings = tier.settings
     solver = "ngspice" if settings.engine == "ngspice" else "The kernel"
-    model = f" The transistor is the card in {settings.model.name}." if settings.model else ""
     return Section(
         "Method",
         [
-            f"Twin grids of {settings.element} edges learn {len(TASKS)} ring tasks for {settings.epochs} epochs, in "
-            f"{settings.draws} draw(s), with gate moves applied every {settings.batch} windows. {solver} finds every "
-            f"free, neutral and clamped state, and the shared learning rule moves the gates.{model} All conditions "
-            "share tasks, chips and initial gates, which are drawn and are not the board's released patterns.",
+            f"Twin grids of {settings.element_words} edges learn {len(TASKS)} ring tasks for {settings.epochs} "
+            f"epochs, in {settings.draws} draw(s), with gate moves applied every {settings.batch} windows. {solver} "
+            "finds every free, neutral and clamped state, and the shared learning rule moves the gates. "
+            "All conditions share tasks, chips and initial gates, which are drawn and are not the board's released patterns.",
             *([board.origin] if board.origin else []),
             *describe_parts({"size": board.parts}),
             "SDIL subtracts an ideal copy of the neutral reading. CDS samples that reading onto a capacitor before "

@@ -28,12 +28,6 @@ class Settings(RingSettings):
     epochs: int = 200
     chip: Path | None = None
     """A saved network with a chip, such as a calibrated board. Every task then runs on that one chip."""
-    model: Path | None = None
-    """A file with an NMOS .model card, which replaces our transistor in ngspice."""
-    width: float = 1e-5
-    """Of each transistor made from --model, in m."""
-    length: float = 1e-5
-    """Of each transistor made from --model, in m."""
     timeout: float = 120
     """Seconds that ngspice may take over one steady state."""
     parts: PartsChoice = "hardware"
@@ -45,9 +39,7 @@ class Settings(RingSettings):
         super().__post_init__()
         require_choice("--engine", self.engine, ("ngspice", "kernel"))
         self.require_range("timeout", 0, above=True)
-        if self.model and (self.engine == "kernel" or self.element == "resistor"):
-            raise InputError("--model needs --engine ngspice and --element mosfet: the kernel has level 1 only.")
-        if self.transistor_changes and self.chip:
+        if self.transistor_changes and self.chip and not self.model:
             raise InputError("--body-effect, --channel-modulation and --body cannot go with --chip, which has its own.")
         if hold_figures(self.choose_parts(self.parts)) != hold_figures(HARDWARE_PARTS) and self.hold != _USUAL_HOLD:
             raise InputError("The hold is given both as figures and by --hold.* options. Use one or the other.")

@@ -18,8 +18,8 @@ from protocols.runner import Runner
 _TASKS_PER_SPICE_UNIT = 5
 
 
-def _on_ngspice(arm: Arm, own: netlists.OwnParts, timeout: float) -> Arm:
-    open_engine = partial(audit.open_audited_ngspice, own, timeout)
+def _on_ngspice(arm: Arm, timeout: float) -> Arm:
+    open_engine = partial(audit.open_audited_ngspice, timeout)
     return dataclasses.replace(
         arm, open_engine=open_engine, examine=audit.audit_columns, tasks_per_unit=_TASKS_PER_SPICE_UNIT
     )
@@ -42,7 +42,6 @@ def _arms(settings: Settings, side: int, board: Board, controls: Mapping[Control
             draws=1 if kind == "ideal" else settings.draws,
             columns={"side": side, "parts": kind},
             network_file=f"networks/side{side}-{kind}.npz",
-            model=settings.model.name if settings.model else "",
         )
         for name, (condition, kind) in plans.items()
     }
@@ -50,12 +49,11 @@ def _arms(settings: Settings, side: int, board: Board, controls: Mapping[Control
 
 def run(settings: Settings, runner: Runner) -> Findings:
     boards = {side: build_board(settings, side) for side in sorted(settings.sides)}
-    own = netlists.OwnParts(transistor=netlists.read_part(settings.model), width=settings.width, length=settings.length)
     if settings.engine == "ngspice":
         runner.folder.pin("ngspice", netlists.ngspice_version())
-        # A card that ngspice rejects is found before any work is stored.
+        # A device that has no deck is found before any work is stored.
         network = boards[min(boards)].network
-        netlists.simulate(netlists.op_deck(network, network.element.initial_gate, [0, 0], own=own))
+        netlists.op_deck(network, network.element.initial_gate, [0, 0])
 
     controls: dict[Control, Arm] = {}
     for side, board in boards.items():
@@ -64,7 +62,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     check_size(planned, settings.workers)
     controls, choices = choose_exposures(settings, runner, controls)
     if settings.engine == "ngspice":
-        controls = {key: _on_ngspice(arm, own, settings.timeout) for key, arm in controls.items()}
+        controls = {key: _on_ngspice(arm, settings.timeout) for key, arm in controls.items()}
     arms = {side: _arms(settings, side, board, controls) for side, board in boards.items()}
     flat = [arm for of_side in arms.values() for arm in of_side.values()]
     outcomes = iter(run_arms(runner, f"Training every condition on {settings.engine}", flat))

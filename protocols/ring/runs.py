@@ -47,14 +47,12 @@ class Arm:
     """Put in front of each row of its runs."""
     network_file: str = ""
     """Where in the results folder its network and any `Chip` are saved, if columns cannot describe them."""
-    model: str = ""
-    """The file name of the transistor card that its engine uses, if not ours."""
 
     @property
     def recipe_columns(self) -> dict[str, Any]:
         """Put at the end of each row, so that `python -m netlists --runs` can rebuild the run from it."""
         condition = circuits.CONDITIONS[self.condition] if isinstance(self.condition, str) else self.condition
-        shared = {name: getattr(self, name) for name in ("parts", "seed", "epochs", "batch", "model")}
+        shared = {name: getattr(self, name) for name in ("parts", "seed", "epochs", "batch")}
         return Recipe(self.network, condition=condition, **shared).columns(self.network_file, not self.patterns)
 
 

@@ -38,5 +38,5 @@ class RingSettings(PartOptions, DeviceOptions, StudySettings):
         self.require_range("epochs", 1, 1_000_000)
         self.require_range("batch", 1, 8)
         self.require_range("exposure", 0, above=True)
-        self.choose_element()
+        self.check_device()
         self.choose_parts("ideal")

@@ -111,7 +111,7 @@ def _scaling_section(scaling: Scaling, rival: Scaling | None) -> Section:
 
 def _method(ladder: Ladder, initial_gates: str) -> Section:
     settings = ladder.settings
-    element = type(settings.choose_element()).__name__.lower()
+    element = settings.element_words
     return Section(
         "Method",
         [

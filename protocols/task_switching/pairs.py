@@ -1,11 +1,13 @@
 """The two pairs of tasks in Figure 1 of arXiv:2505.22887, with the board's terminals for them."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 import circuits
 from circuits import FULL_SCALE, Task
+from circuits.devices.base import Element
 
 SOURCES, OUTPUT = (15, 13, 7, 5, 2, 8), (0, 10)
 
@@ -20,8 +22,8 @@ class Pair(NamedTuple):
         return str(self.tasks[0].loss)
 
 
-def network(learning_rate: float) -> circuits.Network:
-    grid = circuits.periodic_grid(4, circuits.Resistor(learning_rate=learning_rate))
+def network(learning_rate: float, element: Element = circuits.RESISTOR) -> circuits.Network:
+    grid = circuits.periodic_grid(4, dataclasses.replace(element, learning_rate=learning_rate))
     return grid.with_terminals(sources=SOURCES, outputs=[circuits.Difference(*OUTPUT)])
 
 

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from circuits.devices.base import Element
 from circuits.learning.conditions import CONDITIONS
-from netlists.choices import ConditionName, PartOptions, PartsChoice
+from netlists.choices import ConditionName, DeviceOptions, PartOptions, PartsChoice
 from protocols.settings import StudySettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(PartOptions, StudySettings):
+class Settings(PartOptions, DeviceOptions, StudySettings):
     """Teach the 4×4 board two tasks in turn, and measure combined error and cycle span against the period."""
 
     QUICK: ClassVar[dict[str, Any]] = {"periods": (0.012, 0.048, 0.192), "seconds": 5.0, "draws": 8}
@@ -37,6 +37,7 @@ class Settings(PartOptions, StudySettings):
         super().__post_init__()
         self.require_distinct("periods")
         self.require_distinct("conditions", CONDITIONS)
+        self.check_device()
         self.choose_parts(self.parts)
         self.require_range("periods", 1e-4, 1000)
         self.require_range("draws", 2, 10_000)

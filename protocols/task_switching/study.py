@@ -67,7 +67,7 @@ def _answer(results: Mapping[str, Mapping[str, Any]], parts: str) -> str:
         ending = f", so SDIL removes {removed:.1%} of the floor." if removed else "."
         return f"In {pair}, the error at the shortest period is {listed}{ending}"
 
-    caveat = f"These are training errors of a resistor model on {parts} parts, in which SDIL's subtraction is ideal."
+    caveat = f"These are training errors of a model on {parts} parts, in which SDIL's subtraction is ideal."
     return " ".join([*(sentence(*each) for each in results.items()), caveat])
 
 
@@ -94,7 +94,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     figure = Figure("periods", caption, partial(draw_periods, results, measured), (7, 5.2))
     sections = [Section("Error and span against period", [method, figure, *_floor_tables(results)])]
     if settings.recordings:
-        caveat = "The lines above are a resistor model with drawn parts. They are not fitted to these recordings."
+        caveat = "The lines above are a model with drawn parts. They are not fitted to these recordings."
         sections.append(Section("The board", [caveat, Table("Measured cycles", measured), *notes]))
     return Findings(
         title="Task switching: the error floor and the cycle span",

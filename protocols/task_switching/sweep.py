@@ -38,7 +38,7 @@ def settle(settings: Settings, pair: pairs.Pair, condition: str, period: float) 
     # One name for every period gives them all the same chips and initial gates.
     both = circuits.alternate(pair.tasks, passes * samples, name=pair.name)
     training = circuits.train(
-        pairs.network(settings.learning_rate),
+        pairs.network(settings.learning_rate, settings.choose_element()),
         both,
         epochs=max(math.ceil(settings.seconds / period), _FEWEST_CYCLES),
         exposure=period / len(both.epoch),

@@ -133,7 +133,7 @@ def _confirmation_section(confirmed: pd.DataFrame) -> Section:
 
 def _method(tolerances: Tolerances) -> Section:
     settings = tolerances.settings
-    element = type(settings.choose_element()).__name__.lower()
+    element = settings.element_words
     return Section(
         "Method",
         [

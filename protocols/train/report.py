@@ -53,7 +53,6 @@ def _listed(names: Sequence[Any]) -> str:
 def _setup(settings: Settings, problem: Problem) -> Table:
     data, network, name = problem.data, problem.network, problem.network.label
     shape = f"from {settings.edges}" if settings.edges else "in layers"
-    element = type(network.element).__name__.lower()
     outputs = [
         f"{name(each.plus)} − {name(each.minus)}" if isinstance(each, Difference) else name(each)
         for each in network.outputs
@@ -66,7 +65,7 @@ def _setup(settings: Settings, problem: Problem) -> Table:
         *(("Note", note) for note in problem.notes),
         (
             "Network",
-            f"{network.node_count:,} nodes and {network.edge_count:,} {element}s, {shape}",
+            f"{network.node_count:,} nodes and {network.edge_count:,} {settings.element_words} edges, {shape}",
         ),
         ("Sources", _listed([name(node) for node in network.sources])),
         ("Constants", _listed(constants) or "none"),

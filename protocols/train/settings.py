@@ -72,7 +72,7 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
         self.require_range("signal", 0, 10, above=True)
         self.require_range("seeds", 1, 1000)
         self.require_distinct("conditions", CONDITIONS)
-        self.choose_element()
+        self.check_device()
         self.choose_parts(self.parts)
         for name in ("sources", "outputs", "constants"):
             if getattr(self, name) and self.edges is None:
