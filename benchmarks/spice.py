@@ -50,8 +50,10 @@ def engine_against_pyspice(side: int, solves: int, target: float | None) -> Resu
     return Result(f"ngspice engine, one solve, side {side}", ours / solves, theirs / solves, "plain PySpice", target)
 
 
-def kernel_against_ngspice(side: int, epochs: int) -> Result:
-    network = circuits.periodic_grid(side, circuits.TRANSISTOR)
+def kernel_against_ngspice(
+    side: int, epochs: int, element: circuits.Element = circuits.TRANSISTOR, name: str = "Transistor kernel"
+) -> Result:
+    network = circuits.periodic_grid(side, element)
     settings = {"exposure": 0.01, "parts": circuits.HARDWARE_PARTS, "condition": "cds", "batch": 8, "threads": 1}
     runs = TASKS[::5]
     with netlists.Ngspice() as engine:
@@ -61,7 +63,7 @@ def kernel_against_ngspice(side: int, epochs: int) -> Result:
             rounds=3 if side < 32 else 1,
         )
     updates = epochs * len(runs[0].epoch)
-    case = f"Transistor kernel, one update of one run, side {side}"
+    case = f"{name}, one update of one run, side {side}"
     return Result(case, ours / updates / len(runs), theirs / updates, "ngspice in the loop", 100)
 
 

@@ -113,7 +113,8 @@ def _method(tier: Tier, board: Board) -> Section:
             f"Twin grids of {settings.element_words} edges learn {len(TASKS)} ring tasks for {settings.epochs} "
             f"epochs, in {settings.draws} draw(s), with gate moves applied every {settings.batch} windows. {solver} "
             "finds every free, neutral and clamped state, and the shared learning rule moves the gates. "
-            "All conditions share tasks, chips and initial gates, which are drawn and are not the board's released patterns.",
+            "All conditions share tasks, chips and initial gates, which are drawn and are not the board's released "
+            "patterns.",
             *([board.origin] if board.origin else []),
             *describe_parts({"size": board.parts}),
             "SDIL subtracts an ideal copy of the neutral reading. CDS samples that reading onto a capacitor before "
