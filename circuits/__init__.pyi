@@ -24,6 +24,8 @@ from .hardware.hold import HoldCircuit as HoldCircuit
 from .hardware.parts import BOARD_PARTS as BOARD_PARTS
 from .hardware.parts import HARDWARE_PARTS as HARDWARE_PARTS
 from .hardware.parts import IDEAL_PARTS as IDEAL_PARTS
+from .hardware.parts import ORDINARY_PARTS as ORDINARY_PARTS
+from .hardware.parts import PRECISION_PARTS as PRECISION_PARTS
 from .hardware.parts import TRIMMED_PARTS as TRIMMED_PARTS
 from .hardware.parts import Chip as Chip
 from .hardware.parts import Parts as Parts
@@ -42,9 +44,13 @@ from .learning.conditions import CONDITIONS as CONDITIONS
 from .learning.conditions import Condition as Condition
 from .learning.corrections import AUTOZERO as AUTOZERO
 from .learning.corrections import CDS as CDS
+from .learning.corrections import CHOPPED as CHOPPED
 from .learning.corrections import CONSTANT_CALIBRATION as CONSTANT_CALIBRATION
+from .learning.corrections import FITTED_CALIBRATION as FITTED_CALIBRATION
 from .learning.corrections import NO_CORRECTION as NO_CORRECTION
+from .learning.corrections import RECALIBRATION as RECALIBRATION
 from .learning.corrections import SDIL as SDIL
+from .learning.corrections import SINGLE_COPY as SINGLE_COPY
 from .learning.corrections import Correction as Correction
 from .learning.corrections import Edge as Edge
 from .learning.losses import Loss as Loss

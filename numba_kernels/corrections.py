@@ -29,7 +29,7 @@ class Edge(NamedTuple):
     gate: float
     """V."""
     free_drop: float
-    """V across the edge in the free copy, as its amplifier gives it: with gain error, offset and read noise."""
+    """V across the edge in the free copy, as its amplifier gives it: with its gain, offset, noise and rails."""
     clamped_drop: float
     """V, the same in the clamped copy."""
     time: float

@@ -6,13 +6,7 @@ from dataclasses import dataclass
 
 from circuits.checks import require_number
 from circuits.hardware.parts import Parts
-
-CHARGING_RESISTANCE = 1e3
-"""Ω: turns the multiplier's output into the gate's charging current."""
-GATE_CAPACITANCE = 2.2e-6
-"""F."""
-VOLTS_PER_RATE = CHARGING_RESISTANCE * GATE_CAPACITANCE
-"""s: the multiplier gives 2.2 mV for a reading of 1 V/s."""
+from circuits.hardware.units import VOLTS_PER_RATE
 
 _THERMAL_ENERGY = 1.380649e-23 * 300.15
 
@@ -52,6 +46,8 @@ class HoldCircuit:
             parts,
             hold_gain_sd=self.gain_sd,
             pedestal_sd=self.injected_charge_sd / self.capacitance / VOLTS_PER_RATE,
+            hold_capacitance=self.capacitance,
+            switch_charge_sd=0.0,
             hold_unsettled=math.exp(-self.sampling_time / self.switch_resistance / self.capacitance),
             hold_droop=self.window_period / self.leak_resistance / self.capacitance,
             sampling_noise=noise / VOLTS_PER_RATE,

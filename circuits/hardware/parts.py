@@ -7,12 +7,24 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.checks import finite_array, require_count, require_number
+from circuits.exceptions import InputError
+from circuits.hardware.units import VOLTS_PER_RATE
 from circuits.network.graph import MAX_EDGES
+
+_NONE = np.zeros(())
+
+
+def _check_sizes(sizes: "SharedErrors", kind: type) -> None:
+    for field in dataclasses.fields(kind):
+        name, value = field.name, getattr(sizes, field.name)
+        if value is not field.default:
+            lowest = -np.inf if name.endswith(("_mean", "_ramp")) else 0
+            require_number(name, value, lowest, 1 if name == "hold_unsettled" else np.inf, above=bool(field.default))
 
 
 @dataclass(frozen=True, kw_only=True)
 class SharedErrors:
-    """Imperfections that are the same on every edge. Zero turns each off."""
+    """What is the same on every edge: settings of the circuit, and imperfections that zero turns off."""
 
     read_noise: float = 0.0
     """V: the standard deviation of fresh noise on each node voltage, whenever an edge or the clamp reads it."""
@@ -24,10 +36,35 @@ class SharedErrors:
     """The hold's rate of decay for each window: 1 over its time constant in windows."""
     sampling_noise: float = 0.0
     """V/s: the standard deviation of the noise on each sample that the hold takes."""
+    front_end_gain: float = 1.0
+    """The nominal gain of the amplifiers that read the drops. A reading grows with its square."""
+    rails: float = 0.0
+    """V: the amplifiers and the multiplier clip at plus and minus this."""
+    node_capacitance: float = 0.0
+    """F, from each node to ground. It sets the time that a phase needs to settle."""
+    window_period: float = 0.0
+    """s from one window to the next, through which gates leak and the room changes. At zero, one exposure."""
+    temperature_sd: float = 0.0
+    """K: the standard deviation with which the room's temperature wanders."""
+    temperature_time: float = 600.0
+    """s: the correlation time of that wander."""
+    temperature_ramp: float = 0.0
+    """K/s: a steady rise of the room's temperature from the start of training."""
+    flicker_noise: float = 0.0
+    """V RMS in each decade of frequency: the 1/f noise on the offset of each amplifier, buffer and driver."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(SharedErrors):
-            require_number(field.name, getattr(self, field.name), 0, 1 if field.name == "hold_unsettled" else np.inf)
+        _check_sizes(self, SharedErrors)
+        if (self.temperature_sd or self.temperature_ramp) and not self.window_period:
+            raise InputError("A changing temperature needs a clock. Give window_period, in seconds between windows.")
+
+    @property
+    def drifts(self) -> bool:
+        return bool(self.temperature_sd or self.temperature_ramp or self.flicker_noise)
+
+    def without_errors(self) -> "Parts":
+        """Ideal parts with the same front-end gain and node capacitance."""
+        return Parts(front_end_gain=self.front_end_gain, node_capacitance=self.node_capacitance)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,9 +72,9 @@ class Chip(SharedErrors):
     """The errors of every edge of one network. Arrays of shape (2, edges) hold the free side, then the clamped."""
 
     gain: Floats
-    """Of the amplifiers that read the two drops; ideally 1. Shape (2, edges)."""
+    """Of the amplifiers that read the two drops, over `front_end_gain`; ideally 1. Shape (2, edges)."""
     input_offset: Floats
-    """V, shape (2, edges)."""
+    """V at their inputs, shape (2, edges)."""
     multiplier_offset: Floats
     """V/s, shape (edges,)."""
     threshold_offset: Floats
@@ -47,7 +84,17 @@ class Chip(SharedErrors):
     hold_gain: Floats
     """Ideally 1. Shape (edges,)."""
     pedestal: Floats
-    """V/s, shape (edges,)."""
+    """V/s: the hold's offset, from its switch and its buffer. Shape (edges,)."""
+    driver_offset: Floats = dataclasses.field(default_factory=lambda: _NONE)
+    """V/s, added after any correction. Shape (edges,). This and the fields below are zero unless given."""
+    input_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
+    """V/K: how `input_offset` follows the temperature. Shape (2, edges)."""
+    multiplier_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
+    """V/s for each kelvin, shape (edges,)."""
+    pedestal_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
+    """V/s for each kelvin, shape (edges,)."""
+    driver_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
+    """V/s for each kelvin, shape (edges,)."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,6 +103,23 @@ class Chip(SharedErrors):
             object.__setattr__(self, name, finite_array(name, getattr(self, name), (2, edges)))
         for name in ("multiplier_offset", "hold_gain", "pedestal"):
             object.__setattr__(self, name, finite_array(name, getattr(self, name), (edges,)))
+        for name in ("driver_offset", "input_drift", "multiplier_drift", "pedestal_drift", "driver_drift"):
+            value, shape = getattr(self, name), (2, edges) if name == "input_drift" else (edges,)
+            object.__setattr__(self, name, np.zeros(shape) if value is _NONE else finite_array(name, value, shape))
+
+    @property
+    def amplifier_gains(self) -> Floats:
+        """The nominal gain on the free and the clamped side, shape (2,). A side with no gain has no amplifier."""
+        return self.front_end_gain * self.gain.any(axis=1)  # type: ignore[no-any-return]
+
+    def as_single_copy(self) -> "Chip":
+        """The free copy's devices serve both phases, and only the clamped side has an amplifier."""
+        return dataclasses.replace(
+            self,
+            gain=self.gain * [[0], [1]],
+            threshold_offset=self.threshold_offset[[0, 0]],
+            device_gain=self.device_gain[[0, 0]],
+        )
 
     @property
     def edge_count(self) -> int:
@@ -68,7 +132,7 @@ class Chip(SharedErrors):
 
 @dataclass(frozen=True, kw_only=True)
 class Parts(SharedErrors):
-    """Standard deviations of the errors that each edge draws once. `Parts()` is ideal."""
+    """The means and standard deviations of the errors that each edge draws once. `Parts()` is ideal."""
 
     gain_sd: float = 0.0
     """Relative: the spread of the gains of the amplifiers that read the drops."""
@@ -84,28 +148,83 @@ class Parts(SharedErrors):
     """Relative: the spread of the sample-and-holds' gains."""
     pedestal_sd: float = 0.0
     """V/s: the spread of the sample-and-holds' offsets."""
+    gain_mean: float = 0.0
+    """Relative: the mean error of the amplifiers' gains."""
+    input_offset_mean: float = 0.0
+    """V: the mean of the amplifiers' offsets."""
+    multiplier_output_mean: float = 0.0
+    """V at the multiplier's output, where 2.2 mV is 1 V/s: the mean of its offset."""
+    multiplier_output_sd: float | None = None
+    """V at the multiplier's output: another way to give multiplier_offset_sd, which it sets."""
+    switch_charge_mean: float = 0.0
+    """C: the mean charge that a hold's switch leaves on its capacitor."""
+    switch_charge_sd: float = 0.0
+    """C: the spread of that charge."""
+    hold_capacitance: float = 10e-9
+    """F: turns the switch's charge into a pedestal."""
+    buffer_offset_mean: float = 0.0
+    """V: the mean offset of the holds' buffers."""
+    buffer_offset_sd: float = 0.0
+    """V: the spread of those offsets."""
+    driver_offset_mean: float = 0.0
+    """V: the mean offset of the drivers that charge the gates, which no neutral reading sees."""
+    driver_offset_sd: float = 0.0
+    """V: the spread of those offsets."""
+    offset_drift_mean: float = 0.0
+    """V/K: the mean temperature coefficient of the offset of each amplifier, buffer and driver."""
+    offset_drift_sd: float = 0.0
+    """V/K: the spread of those coefficients."""
+    multiplier_drift_mean: float = 0.0
+    """V/K at the multiplier's output: the mean temperature coefficient of its offset."""
+    multiplier_drift_sd: float = 0.0
+    """V/K: the spread of those coefficients."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for field in dataclasses.fields(self):
-            require_number(field.name, getattr(self, field.name), 0)
+        _check_sizes(self, Parts)
+        if self.multiplier_output_sd is not None:
+            object.__setattr__(self, "multiplier_offset_sd", self.multiplier_output_sd / VOLTS_PER_RATE)
+            object.__setattr__(self, "multiplier_output_sd", None)
+
+    def with_drift(self, factor: float) -> "Parts":
+        """These parts with `factor` times their temperature coefficients and their 1/f noise."""
+        names = (
+            "offset_drift_mean",
+            "offset_drift_sd",
+            "multiplier_drift_mean",
+            "multiplier_drift_sd",
+            "flicker_noise",
+        )
+        return dataclasses.replace(self, **{name: factor * getattr(self, name) for name in names})
 
     def draw(self, edge_count: int, seed: int | np.random.SeedSequence = 0) -> Chip:
-        """One chip. A seed gives all parts the same standard normal values, which pairs their chips."""
+        """One chip of `edge_count` edges. A `seed` gives all parts the same normal values, which pairs their chips."""
         require_count("edge_count", edge_count, 0, MAX_EDGES)
-        normal = np.zeros((11, edge_count))
+        normal = np.zeros((18, edge_count))
         # Rows come in a fixed order, so those after the last one in use need not be drawn.
-        later_errors = (self.threshold_sd, self.device_gain_sd, self.hold_gain_sd, self.pedestal_sd)
-        rows = 11 if any(later_errors) else 5 if self != IDEAL_PARTS else 0
+        spreads = {
+            5: (self.gain_sd, self.input_offset_sd, self.multiplier_offset_sd),
+            11: (self.threshold_sd, self.device_gain_sd, self.hold_gain_sd, self.pedestal_sd, self.switch_charge_sd),
+            18: (self.buffer_offset_sd, self.driver_offset_sd, self.offset_drift_sd, self.multiplier_drift_sd),
+        }
+        rows = max((rows for rows, sizes in spreads.items() if any(sizes)), default=0)
         np.random.default_rng(seed).standard_normal(out=normal[:rows])
+        switch = (self.switch_charge_mean + self.switch_charge_sd * normal[10]) / self.hold_capacitance
+        buffer = self.buffer_offset_mean + self.buffer_offset_sd * normal[11]
+        drifts = self.offset_drift_mean + self.offset_drift_sd * normal[13:17]
         return Chip(
-            gain=1 + self.gain_sd * normal[0:2],
-            input_offset=self.input_offset_sd * normal[2:4],
-            multiplier_offset=self.multiplier_offset_sd * normal[4],
+            gain=1 + self.gain_mean + self.gain_sd * normal[0:2],
+            input_offset=self.input_offset_mean + self.input_offset_sd * normal[2:4],
+            multiplier_offset=self.multiplier_output_mean / VOLTS_PER_RATE + self.multiplier_offset_sd * normal[4],
             threshold_offset=self.threshold_sd * normal[5:7],
             device_gain=1 + self.device_gain_sd * normal[7:9],
             hold_gain=1 + self.hold_gain_sd * normal[9],
-            pedestal=self.pedestal_sd * normal[10],
+            pedestal=self.pedestal_sd * normal[10] + (switch + buffer) / VOLTS_PER_RATE,
+            driver_offset=(self.driver_offset_mean + self.driver_offset_sd * normal[12]) / VOLTS_PER_RATE,
+            input_drift=drifts[:2],
+            multiplier_drift=(self.multiplier_drift_mean + self.multiplier_drift_sd * normal[17]) / VOLTS_PER_RATE,
+            pedestal_drift=drifts[2] / VOLTS_PER_RATE,
+            driver_drift=drifts[3] / VOLTS_PER_RATE,
             **{field.name: getattr(self, field.name) for field in dataclasses.fields(SharedErrors)},
         )
 
@@ -130,5 +249,53 @@ HARDWARE_PARTS = dataclasses.replace(
     sampling_noise=0.02,
 )
 """The board with mismatched twins and a real sample-and-hold. Those sizes are our choice."""
-PARTS = {"ideal": IDEAL_PARTS, "board": BOARD_PARTS, "trimmed": TRIMMED_PARTS, "hardware": HARDWARE_PARTS}
+ORDINARY_PARTS = dataclasses.replace(
+    HARDWARE_PARTS,
+    gain_sd=0.01,
+    input_offset_sd=1e-3,
+    buffer_offset_sd=1e-3,
+    driver_offset_sd=1e-3,
+    offset_drift_sd=5e-6,
+    flicker_noise=1e-6,
+    multiplier_output_sd=10e-3,
+    multiplier_drift_sd=100e-6,
+    pedestal_sd=0.0,
+    switch_charge_mean=3e-12,
+    switch_charge_sd=1e-12,
+    device_gain_sd=0.03,
+    threshold_sd=5e-3,
+    read_noise=10e-6,
+    gate_leakage=2e-5,
+    rails=10.0,
+    node_capacitance=20e-12,
+    window_period=0.75,
+    temperature_sd=3.0,
+)
+"""General-purpose parts in a room, on a clock that spreads 4,800 windows over an hour. The sizes are our choice."""
+PRECISION_PARTS = dataclasses.replace(
+    ORDINARY_PARTS,
+    gain_sd=1e-3,
+    input_offset_sd=25e-6,
+    buffer_offset_sd=25e-6,
+    driver_offset_sd=25e-6,
+    offset_drift_sd=0.3e-6,
+    flicker_noise=0.1e-6,
+    multiplier_output_sd=2e-3,
+    multiplier_drift_sd=20e-6,
+    switch_charge_mean=0.3e-12,
+    switch_charge_sd=0.1e-12,
+    device_gain_sd=0.005,
+    threshold_sd=1e-3,
+    read_noise=2e-6,
+    gate_leakage=2e-7,
+)
+"""Precision parts in the same room. The sizes are our choice."""
+PARTS = {
+    "ideal": IDEAL_PARTS,
+    "board": BOARD_PARTS,
+    "trimmed": TRIMMED_PARTS,
+    "hardware": HARDWARE_PARTS,
+    "ordinary": ORDINARY_PARTS,
+    "precision": PRECISION_PARTS,
+}
 """By the names that commands and tables use."""

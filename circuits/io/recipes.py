@@ -38,6 +38,7 @@ class Recipe:
         is a periodic grid of a named element.
         """
         kinds = (name for name, element in ELEMENTS.items() if isinstance(self.network.element, type(element)))
+        sizes = dataclasses.asdict(self.parts) if isinstance(self.parts, circuits.Parts) else {}
         return {
             "element": next(kinds, "own"),
             **({"network_file": network_file} if network_file else {}),
@@ -46,7 +47,7 @@ class Recipe:
             "batch": self.batch,
             "neutral_every": self.condition.correction.every,
             "initial_gates": "drawn" if drawn_gates else "given",
-            **(dataclasses.asdict(self.parts) if isinstance(self.parts, circuits.Parts) else {}),
+            **{name: size for name, size in sizes.items() if size is not None},
         }
 
 

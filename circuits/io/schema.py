@@ -78,7 +78,10 @@ def _training(*, state: State, runs: tuple[Run, ...], windows: int, **others: An
 
 
 _ELEMENT = "gate_range initial_gate initial_spread learning_rate slew_limit levels"
-_SHARED_ERRORS = "read_noise gate_leakage hold_unsettled hold_droop sampling_noise"
+_SHARED_ERRORS = (
+    "read_noise gate_leakage hold_unsettled hold_droop sampling_noise front_end_gain rails node_capacitance "
+    "window_period temperature_sd temperature_time temperature_ramp flicker_noise"
+)
 
 # Loading builds nothing but these.
 KINDS = {
@@ -105,10 +108,14 @@ KINDS = {
     "parts": Kind(
         Parts,
         f"{_SHARED_ERRORS} gain_sd input_offset_sd multiplier_offset_sd threshold_sd device_gain_sd hold_gain_sd "
-        "pedestal_sd",
+        "pedestal_sd gain_mean input_offset_mean multiplier_output_mean switch_charge_mean switch_charge_sd "
+        "hold_capacitance buffer_offset_mean buffer_offset_sd driver_offset_mean driver_offset_sd offset_drift_mean "
+        "offset_drift_sd multiplier_drift_mean multiplier_drift_sd",
     ),
     "chip": Kind(
-        Chip, f"{_SHARED_ERRORS} gain input_offset multiplier_offset threshold_offset device_gain hold_gain pedestal"
+        Chip,
+        f"{_SHARED_ERRORS} gain input_offset multiplier_offset threshold_offset device_gain hold_gain pedestal "
+        "driver_offset input_drift multiplier_drift pedestal_drift driver_drift",
     ),
     # Learning
     "task": Kind(Task, "inputs targets loss name held_out sequence tags"),
@@ -116,7 +123,7 @@ KINDS = {
     "clamp": Kind(Clamp, "push window injects centres normalised exact name", build=_clamp),
     "loss": Kind(Loss, "cost score name label", unsaved="check"),
     "output_formula": Kind(OutputFormula, "formula maxima fewest most"),
-    "correction": Kind(Correction, "rule every calibrate memory hold"),
+    "correction": Kind(Correction, "rule every calibrate memory hold chopped single_copy"),
     # Trainings
     "run": Kind(Run, "task draw parts gates exposure tags first_task"),
     "procedure": Kind(Procedure, "condition batch shuffle seed record_every count_energy"),
@@ -134,6 +141,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "leave": corrections.leave,
     "subtract_neutral": corrections.subtract_neutral,
     "subtract_mean_neutral": corrections.subtract_mean_neutral,
+    "subtract_running_neutral": corrections.subtract_running_neutral,
+    "subtract_fitted_neutral": corrections.subtract_fitted_neutral,
 }
 """Ours, by stored name. Of any other function only the name is stored, and the user passes it again on loading."""
 

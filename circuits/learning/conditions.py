@@ -5,7 +5,18 @@ from typing import Literal
 
 from circuits.checks import require_choice, require_kind
 from circuits.learning.clamps import Clamp
-from circuits.learning.corrections import AUTOZERO, CDS, CONSTANT_CALIBRATION, NO_CORRECTION, SDIL, Correction
+from circuits.learning.corrections import (
+    AUTOZERO,
+    CDS,
+    CHOPPED,
+    CONSTANT_CALIBRATION,
+    FITTED_CALIBRATION,
+    NO_CORRECTION,
+    RECALIBRATION,
+    SDIL,
+    SINGLE_COPY,
+    Correction,
+)
 
 _STANDARD_CLAMP = Clamp.standard()
 
@@ -35,6 +46,10 @@ CONDITIONS = {
         Condition("overclamp", clamp=Clamp.overclamp()),
         Condition("cds", correction=CDS),
         Condition("autozero", correction=AUTOZERO),
+        Condition("fitted_calibration", correction=FITTED_CALIBRATION),
+        Condition("recalibration", correction=RECALIBRATION),
+        Condition("chopped", correction=CHOPPED),
+        Condition("single_copy", correction=SINGLE_COPY),
     )
 }
 

@@ -15,6 +15,10 @@ from numba_kernels.corrections import Edge as Edge
 # Threads that start together would otherwise each compile the rule.
 _COMPILING = threading.Lock()
 _COMPILED: dict[str, "CompiledRule"] = {}
+# A running mean gives a new reading one part in so many.
+_RUNNING_SAMPLES = 8
+# A fitted square term counts once its square exceeds its variance so many times.
+_DOUBT = 9.0
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,18 @@ class Correction:
     """The length of `edge.memory`."""
     hold: Literal["ideal", "real"] | None = None
     """Pass neutral readings through a sample-and-hold: a perfect one, or one with the chip's errors."""
+    chopped: bool = False
+    """In odd windows the hold takes the instructed reading, and the sign of the difference is restored."""
+    single_copy: bool = False
+    """One network and one amplifier serve both phases. A centred clamp's opposed state takes the neutral's place."""
 
     def __post_init__(self) -> None:
         require_kind("rule", plain_function(self.rule), FunctionType, "a plain function of one Edge")
         require_count("every", self.every)
         require_count("memory", self.memory, 0, 1000)
         require_choice("hold", self.hold, (None, "ideal", "real"))
+        if (self.chopped or self.single_copy) and (self.every != 1 or self.hold is None):
+            raise InputError("A chopped or single-copy correction samples in every window. Give it every=1 and a hold.")
 
     @property
     def stored_scalars(self) -> int:
@@ -102,6 +112,42 @@ def subtract_mean_neutral(edge: Edge) -> float:
     return float(edge.reading - edge.memory[0])
 
 
+def subtract_running_neutral(edge: Edge) -> float:
+    if edge.sampled:
+        edge.memory[0] += (edge.neutral - edge.memory[0]) / min(edge.samples, _RUNNING_SAMPLES)
+    return float(edge.reading - edge.memory[0])
+
+
+def subtract_fitted_neutral(edge: Edge) -> float:
+    """The memory has the drop at the first reading, three coefficients about that drop, and the sums of the fit."""
+    memory, drop = edge.memory, (edge.free_drop + edge.clamped_drop) / 2
+    if edge.sampled:
+        if edge.samples == 1:
+            memory[0] = drop
+        _refit(memory, drop - memory[0], edge.neutral, edge.samples)
+    x = drop - memory[0]
+    return float(edge.reading - (memory[1] + x * (memory[2] + x * memory[3])))
+
+
+def _refit(memory: Any, x: float, y: float, count: int) -> None:
+    """Least squares, on polynomials that are orthogonal over the readings so far."""
+    for place, term in enumerate((x, x * x, x**3, x**4, y, x * y, x * x * y, y * y)):
+        memory[4 + place] += (term - memory[4 + place]) / count
+    x1, x2, x3, x4, mean = memory[4], memory[5], memory[6], memory[7], memory[8]
+    spread, slope, bend = x2 - x1 * x1, 0.0, 0.0
+    if spread > 1e-20:
+        slope, lean = (memory[9] - x1 * mean) / spread, (x3 - x1 * x2) / spread
+        rest = x4 - x2 * x2 - lean * lean * spread
+        if count > 3 and rest > 1e-9 * x4:
+            bend = (memory[10] - x2 * mean - lean * slope * spread) / rest
+            explained = bend * bend * rest
+            doubt = _DOUBT * max(memory[11] - mean * mean - slope * slope * spread - explained, 0.0) / (count - 3)
+            # Mismatch is no function of the drop, and a square term fitted to it grows wild once the drops change.
+            bend *= 1 - doubt / explained if explained > doubt else 0.0
+        slope -= bend * lean
+    memory[1], memory[2], memory[3] = mean - slope * x1 - bend * x2, slope, bend
+
+
 NO_CORRECTION = Correction(leave)
 SDIL = Correction(subtract_neutral, every=1)
 """Subtract the same edge's reading on the same input with the instruction off."""
@@ -111,3 +157,11 @@ CDS = Correction(subtract_neutral, every=1, hold="real")
 """Correlated double sampling: SDIL through a real sample-and-hold."""
 AUTOZERO = Correction(subtract_neutral, every=5, hold="real")
 """Sample in every fifth window, and hold in between whatever the input does."""
+CHOPPED = Correction(subtract_neutral, every=1, hold="real", chopped=True)
+"""CDS whose two phases swap in alternate windows, so that the hold's pedestal cancels in pairs."""
+SINGLE_COPY = Correction(subtract_neutral, every=1, hold="real", single_copy=True)
+"""CDS on one network, which is read floating and then clamped relative to its own held outputs."""
+FITTED_CALIBRATION = Correction(subtract_fitted_neutral, calibrate=True, memory=12)
+"""Subtract a quadratic in the edge's own drop, fitted to its neutral readings at its initial gates."""
+RECALIBRATION = Correction(subtract_running_neutral, every=9, calibrate=True, memory=1)
+"""Subtract a running mean of neutral readings, of which one is taken in every ninth window."""

@@ -68,7 +68,9 @@ class LaneGroup:
             rank=wiring.topology.rank,
             known=in_lanes([wiring.resting_sources]),
             # An engine's twins may differ in ways that no chip describes.
-            mismatched=in_lanes([np.array(chip.has_mismatch or engine is not None) for chip in chips]),
+            mismatched=in_lanes(
+                [np.array(chip.has_mismatch or (engine is not None and not chain.single_copy)) for chip in chips]
+            ),
             states=lane_zeros(window.STATES, wiring.node_count),
             per_edge=lane_zeros(2, network.edge_count),
             tallies=in_lanes(list(state.tallies)),

@@ -20,7 +20,7 @@ from circuits.network.graph import Network
 Exposure = float | Sequence[float] | Floats | Callable[[int], float]
 """Seconds: one value, a value for each epoch, or a function of the epoch, counted from 0."""
 
-_GATES, _CHIP, _NOISE = range(3)
+_GATES, _CHIP, _NOISE, _DRIFT = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +98,18 @@ class Run:
 
     def chip(self, network: Network, seed: int, condition: Condition | None = None) -> Chip:
         """The given chip, or the draw that belongs to this task, network size and draw number."""
-        parts = IDEAL_PARTS if self.parts is None or (condition and condition.errors == "none") else self.parts
-        if isinstance(parts, Chip):
-            return parts
-        stream = _stream(self.first_task or self.task.name, seed, _CHIP, network.edge_count, self.draw)
-        return parts.draw(network.edge_count, stream)
+        chip = self.parts or IDEAL_PARTS
+        if condition and condition.errors == "none":
+            chip = chip.without_errors()
+        if isinstance(chip, Parts):
+            stream = _stream(self.first_task or self.task.name, seed, _CHIP, network.edge_count, self.draw)
+            chip = chip.draw(network.edge_count, stream)
+        return chip.as_single_copy() if condition and condition.correction.single_copy else chip
+
+    def drift_keys(self, network: Network, seed: int, count: int) -> NDArray[np.int64]:
+        """Like the chip, its room stays through a change of task."""
+        stream = _stream(self.first_task or self.task.name, seed, _DRIFT, network.edge_count, self.draw)
+        return stream.generate_state(count, np.uint64).view(np.int64)
 
     def noise_keys(self, network: Network, seed: int, count: int) -> NDArray[np.int64]:
         stream = _stream(self.task.name, seed, _NOISE, network.edge_count, self.draw)

@@ -7,9 +7,12 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.devices.base import Element
+from circuits.exceptions import InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip
+from circuits.hardware.units import VOLTS_PER_RATE
 from circuits.network.graph import Network
 from circuits.solving.wiring import in_lanes, lane_zeros
+from circuits.training.drift import pack_drift
 from circuits.training.results import Procedure, State
 from circuits.training.runs import Run
 from numba_kernels.circuit import measurement as row
@@ -23,7 +26,9 @@ def pack_chain(
 ) -> SignalChain:
     condition, edges = procedure.condition, network.edge_count
     holds = [IDEAL_PARTS.draw(edges)] * len(chips) if condition.correction.hold == "ideal" else chips
-    errors = [_errors(chip) for chip in chips]
+    errors, drifts = [_errors(chip) for chip in chips], any(chip.drifts for chip in chips)
+    alike = not drifts and all((each == each[0]).all() for each in errors)
+    driven = edges * (drifts or any(chip.driver_offset.any() for chip in chips))
     keys = np.zeros((row.KEYS, LANES), np.int64)
     keys[:, : len(runs)] = np.transpose([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs])
     return SignalChain(
@@ -32,11 +37,16 @@ def pack_chain(
         slews=any(element.slew_limit for element in network.elements),
         normalised=bool(condition.clamp.normalised),
         random_signs=condition.errors == "random_sign",
+        clips=any(chip.rails or chip.front_end_gain != 1 for chip in chips),
         has_hold=condition.correction.hold is not None,
+        chopped=bool(condition.correction.chopped),
+        single_copy=bool(condition.correction.single_copy),
         needs_extras=needs_extras,
         plastic=network.plastic.copy(),  # Unpickled, it may be read-only, which is another type to compile for.
-        errors=in_lanes([each[:1] for each in errors] if all((each == each[0]).all() for each in errors) else errors),
+        errors=in_lanes([each[:1] for each in errors] if alike else errors),
         hold=in_lanes(list(map(_hold, holds, state.held))),
+        driver_offsets=in_lanes([chip.driver_offset[:driven] for chip in chips]),
+        drift=pack_drift(network, runs, chips, holds, procedure.seed),
         levels=in_lanes(list(map(_levels, chips, holds, state.time))),
         keys=keys,
         memory=_in_tiles(in_lanes(list(state.memory))),
@@ -49,7 +59,14 @@ def pack_chain(
 def pack_exposures(exposures: Sequence[Floats], chips: Sequence[Chip]) -> Floats:
     """`Samples.exposures`, from each run's exposures."""
     seconds = np.broadcast_arrays(*exposures)
-    leaks = [-np.expm1(-chip.gate_leakage * each) for each, chip in zip(seconds, chips, strict=True)]
+    leaks = []
+    for each, chip in zip(seconds, chips, strict=True):
+        if 0 < chip.window_period < each.max():
+            raise InputError(
+                f"An exposure of {each.max():g} s does not fit in the window_period of {chip.window_period:g} s. "
+                "Lengthen the period, or shorten the exposure and raise front_end_gain."
+            )
+        leaks.append(-np.expm1(-chip.gate_leakage * np.maximum(each, chip.window_period)))
     return in_lanes(list(np.stack([seconds, leaks], axis=-1)))
 
 
@@ -82,11 +99,12 @@ def _driver(element: Element) -> Floats:
 
 
 def _errors(chip: Chip) -> Floats:
+    free, clamped = chip.amplifier_gains
     values = {
-        row.FREE_GAIN: chip.gain[0],
-        row.CLAMPED_GAIN: chip.gain[1],
-        row.FREE_OFFSET: chip.input_offset[0],
-        row.CLAMPED_OFFSET: chip.input_offset[1],
+        row.FREE_GAIN: free * chip.gain[0],
+        row.CLAMPED_GAIN: clamped * chip.gain[1],
+        row.FREE_OFFSET: free * chip.input_offset[0],
+        row.CLAMPED_OFFSET: clamped * chip.input_offset[1],
         row.MULTIPLIER_OFFSET: chip.multiplier_offset,
     }
     return _rows(row.ERROR_ROWS, values)
@@ -103,6 +121,9 @@ def _levels(chip: Chip, hold: Chip, time: float) -> Floats:
         row.RETENTION: np.exp(-hold.hold_droop),
         row.SAMPLING_NOISE: hold.sampling_noise,
         row.CLOCK: time,
+        row.POWER_GAIN: chip.front_end_gain**2,
+        row.AMPLIFIER_RAIL: chip.rails or np.inf,
+        row.MULTIPLIER_RAIL: chip.rails / VOLTS_PER_RATE or np.inf,
     }
     return _rows(row.LEVELS, values)
 

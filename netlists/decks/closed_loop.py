@@ -5,8 +5,8 @@ import numpy as np
 from circuits.arrays import Floats
 from circuits.checks import require_count
 from circuits.exceptions import InputError
-from circuits.hardware.hold import VOLTS_PER_RATE
 from circuits.hardware.parts import IDEAL_PARTS, Chip
+from circuits.hardware.units import VOLTS_PER_RATE
 from circuits.learning.conditions import Condition, choose_condition
 from circuits.learning.corrections import CONSTANT_CALIBRATION, NO_CORRECTION, SDIL, Correction
 from circuits.learning.tasks import Task

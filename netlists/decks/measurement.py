@@ -4,8 +4,9 @@ import math
 
 from circuits.devices.base import Element
 from circuits.exceptions import InputError
-from circuits.hardware.hold import CHARGING_RESISTANCE, GATE_CAPACITANCE, VOLTS_PER_RATE, HoldCircuit
+from circuits.hardware.hold import HoldCircuit
 from circuits.hardware.parts import Chip
+from circuits.hardware.units import CHARGING_RESISTANCE, GATE_CAPACITANCE, VOLTS_PER_RATE
 from circuits.network.graph import Network
 from netlists.decks.borrowed import add_definitions
 from netlists.decks.text import Deck, clipped, current, number, place, subcircuit, voltage

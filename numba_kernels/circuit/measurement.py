@@ -6,6 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.circuit.devices import Floats
+from numba_kernels.circuit.drift import (
+    BUFFER,
+    CLAMPED_AMPLIFIER,
+    DRIVER,
+    FREE_AMPLIFIER,
+    MULTIPLIER,
+    OFFSETS,
+    TICK,
+    Drift,
+    advance_room,
+    move_offsets,
+)
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.corrections import (
@@ -30,9 +42,8 @@ TILE = 32
 # Rows of `SignalChain.errors`, `.hold`, `.levels` and `.keys`. Both the kernels and their packing go by these names.
 FREE_GAIN, CLAMPED_GAIN, FREE_OFFSET, CLAMPED_OFFSET, MULTIPLIER_OFFSET, ERROR_ROWS = range(6)
 HOLD_GAIN, PEDESTAL, HELD_VALUE, HOLD_ROWS = range(4)
-EXPOSURE, LEAK_PER_WINDOW, READ_NOISE, UNSETTLED, RETENTION, SAMPLING_NOISE, CLOCK, OPEN_TIME, FAULTED, LEVELS = range(
-    10
-)
+EXPOSURE, LEAK_PER_WINDOW, READ_NOISE, UNSETTLED, RETENTION, SAMPLING_NOISE, CLOCK, OPEN_TIME, FAULTED = range(9)
+POWER_GAIN, AMPLIFIER_RAIL, MULTIPLIER_RAIL, LEVELS = range(9, 13)
 SIGN_KEY, READ_KEY, SAMPLING_KEY, SHUFFLE_KEY, RULE_KEY, KEYS = range(6)
 # Columns of `SignalChain.drivers`.
 LOWEST_GATE, HIGHEST_GATE, GATE_STEP, SLEW_LIMIT = range(4)
@@ -50,7 +61,11 @@ class SignalChain(NamedTuple):
     normalised: bool
     """Whether a batch's windows are rescaled to a mean of one exposure."""
     random_signs: bool
+    clips: bool
+    """Whether any lane has rails or a front-end gain."""
     has_hold: bool
+    chopped: bool
+    single_copy: bool
     needs_extras: bool
     """Whether the rule reads any of `corrections.EXTRA_FIELDS`."""
     plastic: NDArray[np.bool_]
@@ -58,9 +73,13 @@ class SignalChain(NamedTuple):
     """Shape (edges, ERROR_ROWS, LANES); or one row that serves every edge, which spares memory traffic."""
     hold: Floats
     """Shape (edges, HOLD_ROWS, LANES)."""
+    driver_offsets: Floats
+    """V/s, shape (edges, LANES); or no edges."""
+    drift: Drift
     levels: Floats
     """What all edges of a run share, shape (LEVELS, LANES). CLOCK sums the exposures so far, OPEN_TIME the seconds of
-    this batch's windows, and FAULTED is 1 once the rule has raised an exception."""
+    this batch's windows, and FAULTED is 1 once the rule has raised an exception. POWER_GAIN is the square of the
+    front-end gain, and the rails are in V and V/s."""
     keys: NDArray[np.int64]
     memory: Floats
     """The correction's, shape (tiles, stored, TILE·LANES)."""
@@ -92,15 +111,50 @@ def _errors_of(chain: SignalChain, edge: int) -> Vectors:
 
 
 @inline
-def _amplify(errors: Vectors, free: Vector, clamped: Vector) -> tuple[Vector, Vector]:
-    return fma(errors[FREE_GAIN], free, errors[FREE_OFFSET]), fma(errors[CLAMPED_GAIN], clamped, errors[CLAMPED_OFFSET])
+def _clipped(value: Vector, rail: Vector) -> Vector:
+    return minimum(maximum(value, -rail), rail)
 
 
 @inline
-def _measure(rate: float, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
+def _amplify(chain: SignalChain, errors: Vectors, free: Vector, clamped: Vector) -> tuple[Vector, Vector]:
+    first = fma(errors[FREE_GAIN], free, errors[FREE_OFFSET])
+    second = fma(errors[CLAMPED_GAIN], clamped, errors[CLAMPED_OFFSET])
+    if chain.clips:
+        rail = vectors(chain.levels)[AMPLIFIER_RAIL]
+        first, second = _clipped(first, rail), _clipped(second, rail)
+    return first, second
+
+
+@inline
+def _measure(chain: SignalChain, rate: float, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
     # Rounded the same way in every use, so that equal states give equal readings and SDIL cancels exactly.
-    first, second = _amplify(errors, free, clamped)
-    return fma((first - second) * (first + second), rate, errors[MULTIPLIER_OFFSET])
+    first, second = _amplify(chain, errors, free, clamped)
+    product = fma((first - second) * (first + second), rate, errors[MULTIPLIER_OFFSET])
+    return _clipped(product, vectors(chain.levels)[MULTIPLIER_RAIL]) if chain.clips else product
+
+
+@subroutine
+def follow_drift(chain: SignalChain, window: int) -> None:
+    """Bring every offset to its value in `window`. Calibration shares the first tick."""
+    tick = max(window, 0) // TICK
+    if tick == chain.drift.tick[0]:
+        return
+    due = advance_room(chain.drift, tick)
+    for offset in range(OFFSETS):
+        target, stride = vectors(chain.errors), ERROR_ROWS
+        if offset == FREE_AMPLIFIER:
+            target = target + FREE_OFFSET
+        elif offset == CLAMPED_AMPLIFIER:
+            target = target + CLAMPED_OFFSET
+        elif offset == MULTIPLIER:
+            target = target + MULTIPLIER_OFFSET
+        elif offset == DRIVER:
+            target, stride = vectors(chain.driver_offsets), 1
+        elif offset == BUFFER and chain.has_hold:
+            target, stride = vectors(chain.hold) + PEDESTAL, HOLD_ROWS
+        else:
+            continue
+        move_offsets(chain.drift, offset, due, target, stride)
 
 
 @inline
@@ -120,8 +174,10 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
             exact_free = states.exact_free[first] - states.exact_free[second]
             exact_clamped = states.exact_clamped[first] - states.exact_clamped[second]
         exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * rate
-        measured = _measure(rate, errors, free, clamped)
-        unprompted = _measure(rate, errors, neutral_free, neutral_clamped)
+        if chain.clips:
+            exact *= vectors(chain.levels)[POWER_GAIN]
+        measured = _measure(chain, rate, errors, free, clamped)
+        unprompted = _measure(chain, rate, errors, neutral_free, neutral_clamped)
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted
     if not np.isnan(chain.engine_readings[0, 0]):
         for index in range(count):
@@ -141,25 +197,28 @@ def _add_extras(chain: SignalChain, ends: Indices, states: Readings, start: int,
     for index in range(count):
         first, second, errors = ends[start + index, 0], ends[start + index, 1], _errors_of(chain, start + index)
         free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
-        tile[FREE_DROP * TILE + index], tile[CLAMPED_DROP * TILE + index] = _amplify(errors, free, clamped)
+        tile[FREE_DROP * TILE + index], tile[CLAMPED_DROP * TILE + index] = _amplify(chain, errors, free, clamped)
         tile[TIME * TILE + index] = vectors(chain.levels)[CLOCK]
         tile[RANDOM * TILE + index] = uniform(key, counter + start + index)
 
 
 @inline
-def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, counter: int) -> None:
-    neutral, held = vectors(chain.tile[NEUTRAL]), vectors(chain.tile[HELD])
+def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, swapped: bool, counter: int) -> None:
+    taken, held = vectors(chain.tile[READING if swapped else NEUTRAL]), vectors(chain.tile[HELD])
     levels, key = vectors(chain.levels), vectors(chain.keys)[SAMPLING_KEY]
     noisy = any_lane(levels[SAMPLING_NOISE] != 0.0)
     for index in range(count):
         hold = vectors(chain.hold) + HOLD_ROWS * (start + index)
         value = hold[HELD_VALUE] * levels[RETENTION]
         if sampled:
-            settled = neutral[index] + (value - neutral[index]) * levels[UNSETTLED]
+            settled = taken[index] + (value - taken[index]) * levels[UNSETTLED]
             value = hold[HOLD_GAIN] * settled + hold[PEDESTAL]
             if noisy:
                 value += levels[SAMPLING_NOISE] * normal(key, counter + start + index)
         hold[HELD_VALUE] = held[index] = value
+    # A swapped window gives the held value less the neutral reading. This leaves that when taken from the reading.
+    for index in range(count if swapped else 0):
+        held[index] = vectors(chain.tile[NEUTRAL])[index] + (taken[index] - held[index])
 
 
 @inline
@@ -194,12 +253,16 @@ def gather_moves(
         count = min(TILE, edges - start)
         _read_tile(chain, ends, states, start, count, window * edges)
         if chain.has_hold:
-            _hold_tile(chain, start, count, sampled, window * edges)
+            _hold_tile(chain, start, count, sampled, chain.chopped and window % 2 == 1, window * edges)
         if chain.needs_extras:
             _add_extras(chain, ends, states, start, count, window * edges)
         if correct(tile, offered, gates[start : start + count], chain.memory[start // TILE], sampled, samples):
             for index in range(count):
                 levels[FAULTED] = maximum(levels[FAULTED], vectors(tile[FAULT])[index])
+        for index in range(count if len(chain.driver_offsets) else 0):
+            # With the reading shifted alike, the offset counts in the residual but not against the predictor.
+            offset = vectors(chain.driver_offsets)[start + index]
+            update[index], reading[index] = update[index] + offset, reading[index] + offset
         moves = vectors(chain.moves) + start
         for index in range(count):
             residual, misprediction = update[index] - ideal[index], reading[index] - update[index] - neutral[index]

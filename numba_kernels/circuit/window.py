@@ -14,7 +14,15 @@ from numba_kernels.circuit.devices import (
 )
 from numba_kernels.circuit.elimination import Integers
 from numba_kernels.circuit.instruction import Teacher, instruct, set_drive
-from numba_kernels.circuit.measurement import EXPOSURE, READ_KEY, READ_NOISE, Readings, SignalChain, gather_moves
+from numba_kernels.circuit.measurement import (
+    EXPOSURE,
+    READ_KEY,
+    READ_NOISE,
+    Readings,
+    SignalChain,
+    follow_drift,
+    gather_moves,
+)
 from numba_kernels.circuit.solver import Solver, adjoint, settle
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, vectors, where
@@ -108,7 +116,9 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
     if any_lane(taught):
         second = vectors(states[CLAMPED])
         copy_vectors(neutral, second, guessed)
-        failed |= settle(solver, devices, CLAMPED_TWIN, twins.drive, taught, second, True)
+        failed |= settle(
+            solver, devices, FREE_TWIN if chain.single_copy else CLAMPED_TWIN, twins.drive, taught, second, True
+        )
         if teacher.centres:
             first = vectors(states[OPPOSED])
             copy_vectors(free, first, guessed)
@@ -121,10 +131,14 @@ def learn(solver: Solver, twins: Twins, correct: Any, live: Mask, window: int, s
     is_open = duration != 0.0
     # A rule with a state sees shut windows too, or its state would depend on the other lanes.
     if any_lane(is_open) or samples > 0 or chain.memory.size > 0:
+        if len(chain.drift.offsets):
+            follow_drift(chain, window)
+        if chain.single_copy:
+            neutral = first
         readings = Readings(
             seen,
             _read(twins, second, window, 1),
-            _read(twins, free, window, 2) if sampled else free,
+            _read(twins, free, window, 2) if sampled and not chain.single_copy else free,
             _read(twins, neutral, window, 3) if sampled else neutral,
             first,
             second,

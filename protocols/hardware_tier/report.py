@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from analysis import Section, Table
-from circuits.hardware.hold import VOLTS_PER_RATE
+from circuits.hardware.units import VOLTS_PER_RATE
 from protocols.hardware_tier import figures
 from protocols.hardware_tier.boards import Board
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier

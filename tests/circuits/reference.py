@@ -1,6 +1,8 @@
 """Plain dense NumPy versions of the circuit kernels: one run, one sample, one matrix at a time."""
 
+import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
@@ -112,6 +114,45 @@ def random_signs(key, window, edges):
     return 1 - 2 * np.array(bits)
 
 
+def room_temperatures(chip, key, ticks):
+    """K in each tick of eight windows."""
+    kept, fresh = np.exp(-8 * chip.window_period / chip.temperature_time), normal(key, range(ticks))
+    wander = list(itertools.accumulate(fresh, lambda last, new: kept * last + np.sqrt(1 - kept**2) * new))
+    return chip.temperature_sd * np.array(wander) + chip.temperature_ramp * 8 * chip.window_period * (
+        np.arange(ticks) + 0.5
+    )
+
+
+def drifted(chip, keys, window):
+    """The chip with its offsets as they stand in a window."""
+    if not chip.drifts:
+        return chip
+    tick, edges = window // 8, chip.edge_count
+    kelvins = room_temperatures(chip, keys[0], tick + 1)[-1]
+    terms = [normal(keys[1], (tick // 4**term * 6 + term) * 5 * edges + np.arange(5 * edges)) for term in range(6)]
+    noise = chip.flicker_noise * np.sqrt(np.log10(4)) * np.sum(terms, axis=0).reshape(5, edges)
+    return dataclasses.replace(
+        chip,
+        input_offset=chip.input_offset + chip.input_drift * kelvins + noise[:2],
+        multiplier_offset=chip.multiplier_offset + chip.multiplier_drift * kelvins,
+        pedestal=chip.pedestal + chip.pedestal_drift * kelvins + noise[3] / 2.2e-3,
+        driver_offset=chip.driver_offset + chip.driver_drift * kelvins + noise[4] / 2.2e-3,
+    )
+
+
+def fitted_quadratic(drops, readings):
+    """One edge's calibration. The square term is shrunk by nine times its variance."""
+    middle, width = drops.mean(), drops.std()
+    if width < 1e-10:
+        return np.polynomial.Polynomial([readings.mean()])
+    x, bend = (drops - middle) / width, 0
+    if len(x) > 3:
+        (bend, _, _), covariance = np.polyfit(x, readings, 2, cov=True)
+        bend *= max(1 - 9 * covariance[0, 0] / bend**2, 0) if bend else 0
+    slope, level = np.polyfit(x, readings - bend * x**2, 1)
+    return np.polynomial.Polynomial([level, slope, bend], domain=[middle - width, middle + width])
+
+
 def pushed_state(network, gates, inputs, devices, free, pushes, by_current):
     held, injected = {}, {}
     for output, push in zip(network.outputs, pushes, strict=True):
@@ -130,24 +171,37 @@ def train(network, run, condition, *, epochs, batch, seed=0):
     twins = list(zip(chip.threshold_offset, chip.device_gain, strict=True))
     gates, drops = run.initial_gates(network, seed), incidence(network)
 
+    at_rest, drift_keys, rails = chip, run.drift_keys(network, seed, 2), chip.rails or np.inf
+    chip, fits = drifted(at_rest, drift_keys, 0), None
+
+    def amplified(free, clamped):
+        seen = chip.front_end_gain * (chip.gain * [drops @ free, drops @ clamped] + chip.input_offset)
+        return np.clip(seen, -rails, rails) * [[not correction.single_copy], [1]]
+
     def measure(free, clamped):
-        seen = chip.gain * [drops @ free, drops @ clamped] + chip.input_offset
-        return element.learning_rate * (seen[0] ** 2 - seen[1] ** 2) + chip.multiplier_offset
+        seen = amplified(free, clamped)
+        product = element.learning_rate * (seen[0] ** 2 - seen[1] ** 2) + chip.multiplier_offset
+        return np.clip(product, -rails / 2.2e-3, rails / 2.2e-3)
 
     def floating_states(inputs):
         free = solve(network, gates, inputs, twins[0])
         return free, solve(network, gates, inputs, twins[1]) if chip.has_mismatch else free
 
-    subtracted = np.zeros(edges)
+    subtracted = held = np.zeros(edges)
     if correction.calibrate:
-        subtracted = np.mean([measure(*floating_states(inputs)) for inputs in task.inputs], axis=0)
+        states = [floating_states(inputs) for inputs in task.inputs]
+        readings = np.array([measure(*each) for each in states])
+        subtracted = readings.mean(axis=0)
+        if correction == circuits.FITTED_CALIBRATION:
+            middles = np.array([amplified(*each).mean(axis=0) for each in states])
+            fits = list(map(fitted_quadratic, middles.T, readings.T))
     curve, residuals, window = [task_error(network, gates, task, twins[0])], [], 0
     for _ in range(epochs):
         for start in range(0, len(task.epoch), batch):
             moves, open_time, samples = np.zeros(edges), 0, task.epoch[start : start + batch]
             for inputs, target in zip(task.inputs[samples], task.targets[samples], strict=True):
                 free, floating = floating_states(inputs)
-                outputs = network.read_outputs(free)
+                outputs, chip = network.read_outputs(free), drifted(at_rest, drift_keys, window)
                 errors, duration = instruction(task.loss, outputs, target), run.exposure
                 pushes = strength * (np.sign(errors) if kind == "fixed_step" else errors)
                 if kind == "overclamp":
@@ -160,26 +214,32 @@ def train(network, run, condition, *, epochs, batch, seed=0):
                 second = pushed_state(network, gates, inputs, twins[1], free, pushes, kind == "current")
 
                 ideal = element.learning_rate * ((drops @ first) ** 2 - (drops @ second) ** 2)
-                reading, neutral = measure(first, second), measure(free, floating)
+                ideal *= chip.front_end_gain**2
+                reading, neutral = measure(first, second), measure(free, first if correction.single_copy else floating)
                 if condition.errors == "random_sign":
                     reading = ideal + random_signs(keys[0], window, edges) * (reading - ideal)
                 if correction.hold == "real":
-                    subtracted = subtracted * np.exp(-chip.hold_droop)
+                    held, swapped = held * np.exp(-chip.hold_droop), correction.chopped and window % 2
                     if window % correction.every == 0:
                         noise = chip.sampling_noise * normal(keys[2], window * edges + np.arange(edges))
-                        settled = neutral + (subtracted - neutral) * chip.hold_unsettled
-                        subtracted = chip.hold_gain * settled + chip.pedestal + noise
+                        taken = reading if swapped else neutral
+                        held = chip.hold_gain * (taken + (held - taken) * chip.hold_unsettled) + chip.pedestal + noise
+                    subtracted = reading - (held - neutral) if swapped else held
+                elif fits:
+                    subtracted = [fit(x) for fit, x in zip(fits, amplified(first, second).mean(axis=0), strict=True)]
+                elif correction == circuits.RECALIBRATION and window % 9 == 0:
+                    subtracted = subtracted + (neutral - subtracted) / min(len(task.inputs) + window // 9 + 1, 8)
                 elif correction.every and window % correction.every == 0:
                     subtracted = neutral
-                speed = reading - subtracted
+                speed = reading - subtracted + chip.driver_offset
+                residuals += [(speed - ideal) ** 2] if duration else []
                 if element.slew_limit:
                     speed = np.clip(speed, *(element.slew_limit * (end - gates) for end in element.gate_range))
                 moves, open_time = moves + speed * duration, open_time + duration
-                residuals += [(reading - subtracted - ideal) ** 2] if duration else []
                 window += 1
             if clamp.normalised and open_time:
                 moves *= run.exposure * len(samples) / open_time
-            leaked = gates * np.exp(-chip.gate_leakage * run.exposure * len(samples))
+            leaked = gates * np.exp(-chip.gate_leakage * (chip.window_period or run.exposure) * len(samples))
             gates = np.where(network.plastic, np.clip(leaked + moves, *element.gate_range), gates)
         curve.append(task_error(network, gates, task, twins[0]))
     return gates, np.array(curve), np.sqrt(np.mean(residuals or 0))

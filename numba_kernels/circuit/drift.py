@@ -1,0 +1,75 @@
+"""Offsets that follow the room's temperature and wander with 1/f noise.
+
+Both are functions of the run's keys and the window alone, so nothing of them is saved, and a resumed run finds them
+again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from numba_kernels.circuit.devices import Floats
+from numba_kernels.compilation import inline
+from numba_kernels.lanes import Vectors, any_lane, splat, vectors
+from numba_kernels.noise import normal
+
+# Offsets move once in so many windows, which is a tick.
+TICK = 8
+# 1/f noise is a sum of terms of equal variance, of which term k is drawn anew every 4^k ticks (Voss's method).
+TERMS = 6
+
+# The offsets that drift.
+FREE_AMPLIFIER, CLAMPED_AMPLIFIER, MULTIPLIER, BUFFER, DRIVER, OFFSETS = range(6)
+# Rows of `Drift.offsets`, `.room` and `.keys`.
+AT_REST, PER_KELVIN, OFFSET_ROWS = range(3)
+SPREAD, KEPT, RENEWED, RAMP, WANDER, ROOM_ROWS = range(6)
+ROOM_KEY, FLICKER_KEY, DRIFT_KEYS = range(3)
+
+
+class Drift(NamedTuple):
+    """Arrays other than `tick` end in LANES. Without drift they have no edges."""
+
+    offsets: Floats
+    """Each offset, and its change for each kelvin, shape (OFFSETS, edges, OFFSET_ROWS)."""
+    room: Floats
+    """SPREAD (K) scales WANDER, a unit normal value of which a tick keeps KEPT and renews RENEWED. RAMP is K a tick."""
+    flicker: Floats
+    """The standard deviation of one term of each offset's noise, shape (OFFSETS,)."""
+    sums: Floats
+    """Of each term and the slower ones, shape (OFFSETS, TERMS, edges). A tick renews only the fastest."""
+    keys: NDArray[np.int64]
+    tick: NDArray[np.int64]
+    """The one that the others stand at, which starts as −1. Shape (1,)."""
+
+
+@inline
+def advance_room(drift: Drift, tick: int) -> int:
+    """Bring the room to `tick`. Returns how many terms of 1/f noise are due."""
+    room, key, last = vectors(drift.room), vectors(drift.keys)[ROOM_KEY], drift.tick[0]
+    if last > tick:
+        last = -1
+    for each in range(last + 1, tick + 1):
+        fresh = normal(key, each)
+        room[WANDER] = room[KEPT] * room[WANDER] + room[RENEWED] * fresh if each else fresh
+    drift.tick[0], due = tick, 1
+    while due < TERMS and tick >> 2 * due != last >> 2 * due:
+        due += 1
+    return due
+
+
+@inline
+def move_offsets(drift: Drift, offset: int, due: int, target: Vectors, stride: int) -> None:
+    """Write one offset's present value for each edge to `target`, `stride` vectors apart."""
+    room, key, size = vectors(drift.room), vectors(drift.keys)[FLICKER_KEY], vectors(drift.flicker)[offset]
+    tick, edges, noisy = drift.tick[0], drift.offsets.shape[1], any_lane(size != 0.0)
+    kelvins = room[SPREAD] * room[WANDER] + room[RAMP] * (tick + 0.5)
+    rows, sums = vectors(drift.offsets[offset]), vectors(drift.sums) + offset * TERMS * edges
+    for term in range(due - 1 if noisy else -1, -1, -1):
+        counter = (((tick >> 2 * term) * TERMS + term) * OFFSETS + offset) * edges
+        for edge in range(edges):
+            slower = sums[(term + 1) * edges + edge] if term + 1 < TERMS else splat(0.0)
+            sums[term * edges + edge] = slower + size * normal(key, counter + edge)
+    for edge in range(edges):
+        value = rows[OFFSET_ROWS * edge + AT_REST] + rows[OFFSET_ROWS * edge + PER_KELVIN] * kelvins
+        target[stride * edge] = value + sums[edge] if noisy else value
