@@ -12,7 +12,7 @@ import pandas as pd
 import circuits
 from circuits import Recording, Twin
 from circuits.arrays import Floats
-from circuits.board.recordings.cycles import measure_cycle
+from circuits.board.recordings.cycles import Cycle, measure_cycle
 from protocols.runner import Arrays, Runner, Unit
 
 _RUNS_PER_UNIT = 8
@@ -78,6 +78,15 @@ def node_errors(misses: Sequence[Floats]) -> dict[str, float]:
     return {"node_median_error": float(np.median(pooled)), "node_rms_error": float(np.sqrt(np.mean(pooled**2)))}
 
 
+def _mean_factor(runs: pd.DataFrame, name: str) -> float:
+    """The geometric mean of the factors by which a cycle's quantity is missed. A failed replay misses without limit."""
+    if f"measured_{name}" not in runs or not (known := runs[f"measured_{name}"] > 0).any():
+        return np.nan
+    with np.errstate(divide="ignore"):
+        misses = np.abs(np.log(runs[f"predicted_{name}"][known].fillna(0) / runs[f"measured_{name}"][known]))
+    return float(np.exp(misses.mean()))
+
+
 def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
     """NaN for a figure that these runs cannot give."""
     runs = pd.DataFrame([trial.row() for trial in trials])
@@ -89,6 +98,8 @@ def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
         "error_within_one_sample": runs.within_one_sample.mean(),
         "overclamped_gate_correlation": overclamped.final_gate_correlation.mean(),
         "peer_gate_correlation": standard.peer_gate_correlation.mean(),
+        "overclamped_peer_correlation": overclamped.peer_gate_correlation.mean(),
+        **{f"{name}_factor": _mean_factor(runs, name) for name in Cycle._fields},
         "nominal_board": node_errors([trial.nominal_misses for trial in trials]),
     }
 

@@ -34,12 +34,35 @@ def test_held_out_runs_are_judged_and_the_chip_is_saved(tmp_path, synthetic):
     assert findings.runs.recording.tolist() == ["run1.npz", "run2.npz"]
     assert "run0.npz is also in --recordings" in results["left_aside"][0]
     assert results["node_rms_error"] < 0.001 < results["nominal_board"]["node_rms_error"]
-    assert [gate.outcome for gate in findings.gates] == ["pass"] * 4
+    assert [gate.outcome for gate in findings.gates][:4] == ["pass"] * 4
     assert results["forecast"]["gain_over_raw"]["sdil"]["estimate"] > 0
     assert circuits.load_network(settings.out / "twin.npz").network.node_count == 14
     save(settings.held_out, synthetic[:2])
     with pytest.raises(InputError, match="other work"):
         run_study(settings)
+
+
+def test_every_gate_fails_on_runs_of_another_board(tmp_path, synthetic):
+    board, task = simulated.known_board(1), circuits.ring_tasks()[0]
+    chip = dataclasses.replace(board.chip, multiplier_offset=10 * board.chip.multiplier_offset)
+    other = board.replace(chip=chip, read_offset=5 * board.read_offset)
+    standard, overclamped = (simulated.ring_experiment(task, each, steps=20_000) for each in (False, True))
+    alternating = standard.varied(groups=[0] * 4 + [1] * 4, repeats=250, steps=np.arange(0, 20_001, 1000))
+    new = simulated.record(other, [standard, overclamped, alternating], seed=0)
+    # A fitted run that ends as the new one does makes the mean of the fitted runs hard to beat.
+    lucky = dataclasses.replace(synthetic[1], gates=np.vstack([synthetic[1].gates[:-1], new[1].gates[-1:]]))
+    folders = {"recordings": save(tmp_path / "fit", [synthetic[0], lucky]), "held_out": save(tmp_path / "new", new)}
+    findings = run_study(Settings(**folders, forecast_seconds=0.1, out=tmp_path / "out", threads=1))
+    assert {gate.id: gate.outcome for gate in findings.gates} == {f"T{number}": "fail" for number in range(1, 8)}
+
+
+def test_a_twin_no_better_than_the_mean_of_the_fitted_runs_fails(synthetic):
+    run = synthetic[0]
+    case, misses = trials.Case(simulated.known_board(0), [run], [run]), np.zeros((1, 1))
+    close = trials.Trial(run, case, run.gates + np.linspace(0, 0.1, 32), run.outputs, misses, misses)
+    results = trials.summarise([close])
+    assert results["final_gate_correlation"] > 0.99
+    assert gates.judge(results, simulated=False)[2].outcome == "fail"
 
 
 def test_cross_validation_leaves_each_run_out_once_and_fits_one_layout(tmp_path, synthetic):
@@ -83,7 +106,7 @@ def test_a_failed_replay_counts_against_the_twin(synthetic):
     failed = trials.Trial(run, case, np.nan * run.gates, np.nan * run.outputs, misses, misses)
     assert failed.row()["status"] == "failed"
     verdicts = gates.judge(trials.summarise([failed]), simulated=False)
-    assert [each.outcome for each in verdicts] == ["fail", "pass", "fail", "fail"]
+    assert [each.outcome for each in verdicts[:4]] == ["fail", "pass", "fail", "fail"]
 
 
 def test_the_ladder_starts_recorded_tasks_from_their_gates(tmp_path, synthetic):
