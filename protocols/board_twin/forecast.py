@@ -52,7 +52,7 @@ def run_forecast(settings: Settings, runner: Runner, twin: Twin, fitted: Sequenc
     tasks = {(run.inputs.tobytes(), run.targets.tobytes()): run for run in fitted if run.loss == model.loss}.values()
     horizon = settings.forecast_seconds or max(run.steps[-1] * run.window for run in fitted)
     steps = np.unique(np.r_[0, np.geomspace(horizon / 3000, horizon, 36) / model.window].round())
-    nudge = model.nudge if model.clamp == "standard" else circuits.Clamp.standard().strength
+    nudge = model.nudge if model.clamp == "standard" else 128 / 129
     changes = {"clamp": "standard", "nudge": nudge, "label": 0.0, "repeats": 1, "window": model.window, "steps": steps}
     experiments, starts = [run.varied(**changes) for run in tasks], [run.gates[0] for run in tasks]
     units = [

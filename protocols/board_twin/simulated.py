@@ -83,7 +83,7 @@ def _read(board: Twin, experiment: Experiment, run: circuits.Replay, random: np.
         learning_time=experiment.steps.astype(float) * board.exposure(experiment),
         gates=noisy(run.gates, _GATE_NOISE),
         outputs=noisy(run.outputs),
-        clamped_outputs=noisy(run.outputs + board.clamp(experiment).strength * experiment.pushes(run.outputs)),
+        clamped_outputs=noisy(run.outputs + board.nudge(experiment) * experiment.pushes(run.outputs)),
         probe_checkpoints=checkpoints,
         probe_inputs=inputs,
         free_nodes=noisy(free),

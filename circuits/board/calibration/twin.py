@@ -118,8 +118,11 @@ class Twin:
             raise InputError(f"{experiment.name} has a margin within the read-out error, which is not modelled.")
         return Task(inputs, true_targets[:, None], experiment.loss)
 
+    def nudge(self, experiment: Experiment) -> float:
+        return float(experiment.nudge * self.nudge_scale[CLAMPS.index(experiment.clamp)])
+
     def clamp(self, experiment: Experiment) -> Clamp:
-        nudge = float(experiment.nudge * self.nudge_scale[CLAMPS.index(experiment.clamp)])
+        nudge = self.nudge(experiment)
         if experiment.clamp == "standard":
             return Clamp.standard(nudge)
         return Clamp.overclamp(nudge, experiment.label, experiment.clamp == "normalised_overclamp")
