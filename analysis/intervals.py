@@ -18,7 +18,7 @@ FEWEST_CLUSTERS = 4
 class Interval:
     """An estimate and its 95% bounds, which are NaN if there is no interval.
 
-    A format spec applies to all three: `f"{interval:.1%}"`. Bounds that equal the estimate are not shown.
+    A format spec applies to all three: `f"{interval:.1%}"`. Bounds that print as the estimate are not shown.
     """
 
     estimate: float
@@ -48,7 +48,7 @@ class Interval:
         estimate, low, high = (format(value, spec or ".3g") for value in (self.estimate, self.low, self.high))
         if not self.exists:
             return f"{estimate} (no interval)"
-        return estimate if self.low == self.high else f"{estimate} [{low}, {high}]"
+        return estimate if low == estimate == high else f"{estimate} [{low}, {high}]"
 
 
 class Bootstrap:

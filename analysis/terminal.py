@@ -33,7 +33,7 @@ def _print_gates(console: Console, findings: Findings) -> None:
         if ids := [gate.id for gate in findings.gates if gate.outcome == outcome]:
             console.print(literal(f"{label}:", style), literal(", ".join(ids)))
     if failed := [gate for gate in findings.gates if gate.outcome == "fail"][:_FAILURES_SHOWN]:
-        console.print(*(literal(f"  {gate.id} needed: {gate.statement}") for gate in failed), sep="\n")
+        console.print(*(literal(f"{gate.id} needed: {gate.statement}") for gate in failed), sep="\n")
     if standings := Counter(claim.standing(findings.gates).replace("_", " ") for claim in findings.claims):
         console.print(literal("Claims: " + ", ".join(f"{count} {name}" for name, count in sorted(standings.items()))))
 

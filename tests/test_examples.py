@@ -47,6 +47,12 @@ def test_stepped_resistors(example):
     assert training.errors[:, -1].mean() < 0.15 < 0.4 < training.errors[:, 0].mean()
 
 
+def test_real_board(example):
+    found = example("real_board")
+    ladder, *_, board = (found["final_error"](each, "overclamp", draws=4) for each in found["NETWORKS"].values())
+    assert board < 0.02 < ladder
+
+
 def test_damage(example):
     errors = example("damage")["training"].errors[0]
     assert (errors[[30, 60]] > 1000 * errors[[29, 59]]).all() and (errors[[59, 90]] < errors[[30, 60]] / 1000).all()

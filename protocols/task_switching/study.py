@@ -1,13 +1,15 @@
 """Sweep the period, measure the recordings the same way, and report both."""
 
 from collections.abc import Mapping
+from dataclasses import astuple
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import circuits
-from analysis import Figure, Findings, Section, Table
+from analysis import Figure, Findings, Interval, Section, Table
 from circuits.board.recordings.cycles import Cycle, measure_cycle
 from circuits.exceptions import InputError
 from protocols.ring.condition_styles import condition_label, listed_by_condition
@@ -17,6 +19,9 @@ from protocols.task_switching.figures import draw_periods
 from protocols.task_switching.pairs import PAIRS
 from protocols.task_switching.settings import Settings
 from protocols.task_switching.sweep import run_sweep
+
+# A squared error that vanishes at this many decimals is rounding.
+_DIGITS = 20
 
 
 def _measure_recordings(settings: Settings, notes: list[str]) -> pd.DataFrame:
@@ -46,7 +51,7 @@ def _floor_tables(results: Mapping[str, Mapping[str, Any]]) -> list[Table]:
         {
             "Tasks": pair.capitalize(),
             "Condition": condition_label(name),
-            "Combined error (V²)": f"{means[0]:.2g}",
+            "Combined error (V²)": f"{Interval(*np.round(astuple(means[0]), _DIGITS)):.2g}",
             "Floor removed": cell(each, "floor_removed", name, ".1%"),
             "Span exponent": cell(each, "span_exponent", name, ".2f"),
         }
@@ -62,7 +67,7 @@ def _answer(results: Mapping[str, Mapping[str, Any]], parts: str) -> str:
             return f"In {pair}, every chip had a failed run."
         errors = each["combined_error"]
         shown = [name for name in ("raw", "sdil", "clean") if name in errors] or list(errors)
-        listed = listed_by_condition({name: f"{errors[name][0].estimate:.2g} V²" for name in shown})
+        listed = listed_by_condition({name: f"{round(errors[name][0].estimate, _DIGITS):.2g} V²" for name in shown})
         removed = each.get("floor_removed", {}).get("sdil")
         ending = f", so SDIL removes {removed:.1%} of the floor." if removed else "."
         return f"In {pair}, the error at the shortest period is {listed}{ending}"
