@@ -83,7 +83,7 @@ def _by_arm(tier: Tier, caption: str, endpoints: Sequence[str]) -> Table:
 def _comparison_table(tier: Tier) -> Table:
     rows = (
         {"Side": side, "Question": _COMPARISONS[pair]}
-        | {ENDPOINTS[name].label: f"{tier.difference(side, *pair, name).scaled(100):+z.1f}" for name in _COMPARED}
+        | {ENDPOINTS[name].label: f"{tier.difference(side, *pair, name).scaled(100):z.2f}" for name in _COMPARED}
         for side in tier.outcomes
         for pair in _comparisons(tier)
     )

@@ -53,7 +53,7 @@ def trained_networks_figure(outcomes: Mapping[str, Outcome], setting: str) -> Fi
     caption = (
         f"The first task ({TASKS[0].name}) on its first chip, {setting}. Above: trained gates, where squares are "
         "inputs, diamonds constant sources and circles outputs. Below: the kernel's output over the plane of the two "
-        "inputs, from 0 V to full scale, with the eight samples coloured by their label."
+        "inputs, with the eight samples coloured by their label."
     )
     draw = partial(_draw_trained_networks, outcomes=outcomes)
     return Figure("trained_networks", caption, draw, (1.2 + 1.35 * len(outcomes), 3.4))

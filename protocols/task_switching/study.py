@@ -100,7 +100,8 @@ def run(settings: Settings, runner: Runner) -> Findings:
     sections = [Section("Error and span against period", [method, figure, *_floor_tables(results)])]
     if settings.recordings:
         caveat = "The lines above are a model with drawn parts. They are not fitted to these recordings."
-        sections.append(Section("The board", [caveat, Table("Measured cycles", measured), *notes]))
+        cycles = measured.set_axis(["Recording", "Tasks", "Period (s)", "Combined error (V²)", "Span (V)"], axis=1)
+        sections.append(Section("The board", [caveat, Table("Measured cycles", cycles), *notes]))
     return Findings(
         title="Task switching: the error floor and the cycle span",
         tier="kernel",
