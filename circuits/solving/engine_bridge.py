@@ -11,20 +11,21 @@ from circuits.solving.connection import Connection, gives_currents
 from circuits.solving.engines import Drive, Engine
 from circuits.solving.wiring import Wiring
 from numba_kernels.circuit.external import HELD, INJECTED, VOLTAGE, ExternalSolver
+from numba_kernels.lanes import LANES
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
 class EngineBridge:
-    """`solver` serves the first lane. Call `raise_failure` after each kernel call."""
+    """`solver` serves a lone run. Call `raise_failure` after each kernel call."""
 
     def __init__(
         self, engine: Engine, wiring: Wiring, chip: Chip, counts_energy: bool, before_solve: Callable[[], object]
     ) -> None:
         network = wiring.network
         self.connection, self._before_solve = Connection(engine, network, chip), before_solve
-        self.readings = np.full((2, network.edge_count), np.nan)
-        """V/s, with the instruction on and off. They stay NaN unless the engine gives its own."""
+        self.readings = np.full((2, network.edge_count + LANES), np.nan)
+        """V/s, with the instruction on and off, and some padding. They stay NaN unless the engine gives its own."""
         self.powers = np.zeros(2 if counts_energy and gives_currents(engine) else 0)
         """W in each twin as last solved, if that is for the engine to say."""
         self._failure: BaseException | None = None
@@ -91,4 +92,4 @@ class EngineBridge:
                 f"The engine {self.connection.engine.name!r} gives readings only at times. Give them with every solve."
             )
         # Without an instruction, the neutral reading is also the window's reading.
-        self.readings[: 1 if is_driven else 2] = readings
+        self.readings[: 1 if is_driven else 2, :-LANES] = readings

@@ -14,7 +14,8 @@ from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.network.graph import Network
 from circuits.solving.connection import Connection, choose_engine, gives_currents
 from circuits.solving.engines import Drive, Engine, EngineChoice
-from circuits.solving.wiring import Wiring, lane_zeros
+from circuits.solving.packing import lane_zeros
+from circuits.solving.wiring import Wiring
 from circuits.training.runs import check_chip, check_gates
 from numba_kernels.circuit.devices import Devices
 from numba_kernels.circuit.states import find_currents, find_states
@@ -121,8 +122,10 @@ def _checked_chip(network: Network, chip: Chip | None, twin: int) -> Chip:
     return chip
 
 
-def _devices(wiring: Wiring, gates: Floats | float, chip: Chip | None, twin: int) -> Devices:
-    return wiring.devices([_checked_chip(wiring.network, chip, twin)], [check_gates(wiring.network, gates)])
+def _devices(wiring: Wiring, gates: Floats | float, chip: Chip | None, twin: int, one_matrix: bool = False) -> Devices:
+    return wiring.devices(
+        [_checked_chip(wiring.network, chip, twin)], [check_gates(wiring.network, gates)], wiring.slots(one_matrix)
+    )
 
 
 def _samples_in_lanes(rows: Floats) -> Floats:
@@ -153,14 +156,14 @@ def _solve_in_blocks(
     known = np.pad(network.driven_voltages(inputs), ((0, 0), (0, 1)))
     wiring = Wiring(network)
     own_gates = finite_array("gates", gates, (len(known), network.edge_count)) if np.ndim(gates) == 2 else None
-    devices, applied = _devices(wiring, gates if own_gates is None else 0.0, chip, twin), wiring.drive()
+    one_matrix = own_gates is None and (network.is_linear or len(known) == 1)
+    devices, applied = _devices(wiring, gates if own_gates is None else 0.0, chip, twin, one_matrix), wiring.drive()
     settings = [(node in held, held.get(node, 0), injected.get(node, 0)) for node in network.output_nodes]
     for part, values in zip(applied, finite_array("drive", settings, (None, 3)).T, strict=True):
         part[...] = values[:, None]
 
     block = LANES * max(16, _VOLTAGES_PER_CALL // (LANES * wiring.node_count))
-    one_matrix = len(known) == 1 or (network.is_linear and own_gates is None)
-    solver = wiring.solver(devices, min(len(known), block) // LANES if own_gates is None else 1, one_matrix)
+    solver = wiring.solver(devices, min(len(known), block) // LANES if own_gates is None else 1)
     for start in range(0, len(known), block):
         rows = known[start : start + block]
         packed = _samples_in_lanes(rows)

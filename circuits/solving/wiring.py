@@ -11,23 +11,14 @@ from circuits.checks import require_kind
 from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
 from circuits.network.graph import PINNING_CONDUCTANCE, Network
+from circuits.solving.packing import Slots, lane_zeros
 from numba_kernels.circuit import ordering, pattern
 from numba_kernels.circuit.devices import Devices, OutputDrive
 from numba_kernels.circuit.factors import allocate_factors
+from numba_kernels.circuit.laws import STAGED
 from numba_kernels.circuit.linear import LinearSolver
 from numba_kernels.circuit.newton import NewtonSolver
-from numba_kernels.lanes import LANES, aligned_zeros
-
-
-def lane_zeros(*shape: int) -> Floats:
-    return aligned_zeros((*shape, LANES))
-
-
-def in_lanes(values: Sequence[Floats]) -> Floats:
-    """One run's values in each lane. Spare lanes repeat the last run, which keeps their arithmetic ordinary."""
-    array = lane_zeros(*np.shape(values[0]))
-    array[...] = np.moveaxis(np.array([*values, *[values[-1]] * (LANES - len(values))]), 0, -1)
-    return array
+from numba_kernels.lanes import LANES
 
 
 @lru_cache(maxsize=16)
@@ -87,14 +78,18 @@ class Wiring:
             * (2 * self.topology.elimination.entries + 30 * (len(self.ends) + self.node_count) + 3 * outputs**2)
         )
 
-    def devices(self, chips: Sequence[Chip], gates: Sequence[Floats]) -> Devices:
+    def slots(self, one_matrix: bool) -> Slots:
+        """With `one_matrix`, all lanes will share their conductances, so that a vector can hold several edges."""
+        return Slots(self.network.edge_count, LANES if one_matrix else 1)
+
+    def devices(self, chips: Sequence[Chip], gates: Sequence[Floats], slots: Slots) -> Devices:
         twins = 2 if any(chip.has_mismatch for chip in chips) else 1
-        gain = in_lanes([chip.device_gain[:twins] for chip in chips])
-        shift = in_lanes([chip.threshold_offset[:twins] for chip in chips])
+        gain = slots.pack([chip.device_gain[:twins] for chip in chips], axis=1)
+        shift = slots.pack([chip.threshold_offset[:twins] for chip in chips], axis=1)
         scale = self.network.per_edge(lambda element: 1 / (element.conductance_per_volt or np.inf))
-        return Devices(
-            *self._laws, self.ends, gain, shift, scale, self.links, in_lanes(gates), *self._limits, lane_zeros()
-        )
+        layout = np.pad(self.ends, ((0, LANES), (0, 0))), slots.edges, slots.span
+        values = gain, shift, scale, self.links, slots.pack(gates)
+        return Devices(*self._laws, *layout, *values, *self._limits, lane_zeros(), lane_zeros(STAGED))
 
     @cached_property
     def _limits(self) -> tuple[NDArray[np.uint32], Floats]:
@@ -118,17 +113,18 @@ class Wiring:
         """Floating outputs."""
         return OutputDrive(*lane_zeros(3, len(self.network.output_nodes)))
 
-    def solver(
-        self, devices: Devices, samples_per_factor: int, one_matrix: bool, threads: int = 1
-    ) -> LinearSolver | NewtonSolver:
-        """`one_matrix` says that the first lane's conductances serve every lane whose result is wanted."""
-        topology, nodes = self.topology, self.node_count
+    def solver(self, devices: Devices, samples_per_factor: int, threads: int = 1) -> LinearSolver | NewtonSolver:
+        topology, nodes, one_matrix = self.topology, self.node_count, devices.span > 1
+        needed = self.slots(one_matrix).needed
         outputs, varying = len(self.network.output_nodes), len(self.network.sources)
         if not self.network.is_linear:
-            factors, entries = allocate_factors(topology, 2, one_matrix, threads), nodes + 2 * len(self.ends)
+            factors, entries = (
+                allocate_factors(topology, 2, one_matrix, threads),
+                needed(nodes) + needed(2 * len(self.ends)),
+            )
             panels = np.arange(factors.pattern.interior_panels, dtype=np.uint32)
-            sizes = (len(self.resting_sources), entries, entries, outputs**2, nodes, nodes)
-            return NewtonSolver(factors, panels, *(lane_zeros(size) for size in sizes))
+            known, *arrays = map(lane_zeros, (len(self.resting_sources), entries, entries, outputs**2, nodes, nodes))
+            return NewtonSolver(factors, panels, needed(nodes), known, *arrays)
 
         feeding = np.flatnonzero((self.ends >= topology.unknowns).sum(axis=1) == 1)
         feeds = np.column_stack([feeding, np.sort(self.ends[feeding], axis=1)]).astype(np.uint32)
@@ -139,9 +135,10 @@ class Wiring:
         factors = allocate_factors(topology, twins, one_matrix, threads)
         return LinearSolver(
             factors,
+            devices.span,
             feeds,
             pattern.panels_reached(factors.pattern, feeds[:, 1]),
-            conductance=lane_zeros(twins, len(self.ends)),
+            conductance=lane_zeros(twins, needed(len(self.ends))),
             blocks=lane_zeros(twins + 1, outputs**2),
             swept=lane_zeros(twins, nodes),
             basis=basis,

@@ -9,25 +9,27 @@ from circuits.arrays import Floats
 from circuits.hardware.parts import Chip
 from circuits.hardware.units import VOLTS_PER_RATE
 from circuits.network.graph import Network
-from circuits.solving.wiring import in_lanes, lane_zeros
+from circuits.solving.packing import Slots, in_lanes, lane_zeros
 from circuits.training.runs import Run
 from numba_kernels.circuit import drift as row
 from numba_kernels.circuit.drift import Drift
 from numba_kernels.lanes import LANES
 
 
-def pack_drift(network: Network, runs: Sequence[Run], chips: Sequence[Chip], holds: Sequence[Chip], seed: int) -> Drift:
+def pack_drift(
+    network: Network, slots: Slots, runs: Sequence[Run], chips: Sequence[Chip], holds: Sequence[Chip], seed: int
+) -> Drift:
     """`holds` are the chips that give the sample-and-holds their errors."""
     keys, tick = np.zeros((row.DRIFT_KEYS, LANES), np.int64), np.array([-1], np.int64)
     if not any(chip.drifts for chip in chips):
         return Drift(lane_zeros(0, 0, 0), lane_zeros(0), lane_zeros(0), lane_zeros(0, 0, 0), keys, tick)
-    keys[:, : len(runs)] = np.transpose([run.drift_keys(network, seed, row.DRIFT_KEYS) for run in runs])
-    noisy_edges = network.edge_count * any(chip.flicker_noise for chip in chips)
+    keys = in_lanes([run.drift_keys(network, seed, row.DRIFT_KEYS) for run in runs], np.int64)
+    noisy_slots = len(slots) * any(chip.flicker_noise for chip in chips)
     return Drift(
-        offsets=in_lanes(list(map(_offsets, chips, holds))),
+        offsets=slots.pack(list(map(_offsets, chips, holds)), axis=1),
         room=in_lanes(list(map(_room, chips))),
         flicker=in_lanes(list(map(_flicker, chips, holds))),
-        sums=lane_zeros(row.OFFSETS, row.TERMS, noisy_edges),
+        sums=lane_zeros(row.OFFSETS, row.TERMS, noisy_slots),
         keys=keys,
         tick=tick,
     )

@@ -161,9 +161,9 @@ class _Work:
         exposures = [training.runs[run].exposures(stage) if stage else np.zeros(1)]
         members, step = slice(run, run + 1), int(unfinished.next_window[run]) - earlier
         group = LaneGroup(wiring, training, members, schedule, exposures, self._rule, self._engine, self._before_solve)
-        group.records.status[0], group.records.signals[loop.NEXT_STEP] = loop.OK, step
-        group.twins.chain.moves[:, 0], group.twins.chain.levels[OPEN_TIME, 0] = (
-            unfinished.moves[run],
+        group.records.status[:], group.records.signals[loop.NEXT_STEP] = loop.OK, step
+        group.twins.chain.moves[...], group.twins.chain.levels[OPEN_TIME] = (
+            group.slots.pack([unfinished.moves[run]]),
             unfinished.open_time[run],
         )
         if step > 0 and step % self._length:
@@ -195,7 +195,7 @@ class _Work:
         training.state.status[run] = loop.NOT_FINITE if is_spoilt else loop.OK if reached > windows else status
         unfinished.next_window[run] = np.nan if is_spoilt or reached > windows else schedule.earlier_windows + reached
         unfinished.moves[run], unfinished.open_time[run] = (
-            group.twins.chain.moves[:, 0],
+            group.slots.unpack(group.twins.chain.moves)[:, 0],
             group.twins.chain.levels[OPEN_TIME, 0],
         )
         unfinished.score[run] = records.errors[0, np.clip(reached // self._length, 0, schedule.epochs), 0]
@@ -211,4 +211,4 @@ class _Work:
         if training.trajectory is not None:
             new = slice(record_count(schedule, first), record_count(schedule, min(reached, windows)))
             before = schedule.earlier_windows // schedule.record_every + 1
-            training.trajectory[run, before:][new] = records.trajectory[new, :, 0]
+            training.trajectory[run, before:][new] = group.slots.unpack(records.trajectory, axis=1)[new, :, 0]

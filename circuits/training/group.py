@@ -11,7 +11,8 @@ from circuits.exceptions import InputError
 from circuits.learning.corrections import CompiledRule
 from circuits.solving.engine_bridge import EngineBridge
 from circuits.solving.engines import Engine
-from circuits.solving.wiring import Wiring, in_lanes, lane_zeros
+from circuits.solving.packing import in_lanes, lane_zeros
+from circuits.solving.wiring import Wiring
 from circuits.training.results import State, Training
 from circuits.training.runs import Run
 from circuits.training.schedule import record_count
@@ -45,16 +46,17 @@ class LaneGroup:
         self.wiring, self.schedule, self.rule, self.size = wiring, schedule, rule, len(runs)
         self._correction, self._first_run = procedure.condition.correction, members.start
         self.chips = chips = [run.chip(network, procedure.seed, procedure.condition) for run in runs]
-        devices = wiring.devices(chips, list(state.gates))
+        self.slots = slots = wiring.slots(one_matrix=self.size == 1)
+        devices = wiring.devices(chips, list(state.gates), slots)
         self.bridge = EngineBridge(engine, wiring, chips[0], procedure.count_energy, before_solve) if engine else None
-        chain = pack_chain(network, runs, chips, procedure, state, rule.needs_extras)
+        chain = pack_chain(network, slots, runs, chips, procedure, state, rule.needs_extras)
         self.samples = _samples(runs, procedure.shuffle, pack_exposures(exposures, chips))
         self.solver: Solver
         self._helpers: Callable[[], AbstractContextManager[None]] = nullcontext
         if self.bridge:
             self.solver = self.bridge.solver
         else:
-            self.solver = wiring.solver(devices, schedule.batch, self.size == 1, threads)
+            self.solver = wiring.solver(devices, schedule.batch, threads)
             self._helpers = partial(helping, self.solver.factors.team)
         self.twins = window.Twins(
             devices,
@@ -72,17 +74,15 @@ class LaneGroup:
                 [np.array(chip.has_mismatch or (engine is not None and not chain.single_copy)) for chip in chips]
             ),
             states=lane_zeros(window.STATES, wiring.node_count),
-            per_edge=lane_zeros(2, network.edge_count),
+            per_edge=lane_zeros(2, len(slots)),
             tallies=in_lanes(list(state.tallies)),
             engine_powers=self.bridge.powers if self.bridge else np.zeros(0),
         )
         self.records = Records(
-            status=in_lanes([*state.status, np.array(loop.IDLE)][:LANES]),
+            status=in_lanes([*state.status, np.array(loop.IDLE)][: LANES // slots.span]),
             signals=np.zeros(loop.SIGNALS, np.int64),
             errors=lane_zeros(2, schedule.epochs + 1),
-            trajectory=lane_zeros(
-                record_count(schedule, schedule.epochs * len(self.samples.sequence)), network.edge_count
-            ),
+            trajectory=lane_zeros(record_count(schedule, schedule.epochs * len(self.samples.sequence)), len(slots)),
         )
         self.records.signals[loop.GATES_MOVED] = 1
 
@@ -118,8 +118,16 @@ class LaneGroup:
         taught = self.samples.training_samples
         return self.by_run(self.records.errors) / [[taught], [max(self.samples.inputs.shape[1] - taught, 1)]]
 
+    def trajectory(self) -> Floats:
+        """Shape (runs, records, edges)."""
+        return self.by_run(self.slots.unpack(self.records.trajectory, axis=1))
+
     def state(self) -> State:
-        lanes = {"gates": self.twins.devices.gates, "tallies": self.twins.tallies, **stored_values(self.twins.chain)}
+        lanes = {
+            "gates": self.slots.unpack(self.twins.devices.gates),
+            "tallies": self.twins.tallies,
+            **stored_values(self.twins.chain, self.slots),
+        }
         status = self.records.status[: self.size].copy()
         return State(status=status, **{name: self.by_run(values) for name, values in lanes.items()})
 

@@ -11,7 +11,7 @@ from circuits.exceptions import InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.hardware.units import VOLTS_PER_RATE
 from circuits.network.graph import Network
-from circuits.solving.wiring import in_lanes, lane_zeros
+from circuits.solving.packing import Slots, in_lanes, lane_zeros
 from circuits.training.drift import pack_drift
 from circuits.training.results import Procedure, State
 from circuits.training.runs import Run
@@ -22,18 +22,25 @@ from numba_kernels.lanes import LANES, aligned_zeros
 
 
 def pack_chain(
-    network: Network, runs: Sequence[Run], chips: Sequence[Chip], procedure: Procedure, state: State, needs_extras: bool
+    network: Network,
+    slots: Slots,
+    runs: Sequence[Run],
+    chips: Sequence[Chip],
+    procedure: Procedure,
+    state: State,
+    needs_extras: bool,
 ) -> SignalChain:
     condition, edges = procedure.condition, network.edge_count
     holds = [IDEAL_PARTS.draw(edges)] * len(chips) if condition.correction.hold == "ideal" else chips
     errors, drifts = [_errors(chip) for chip in chips], any(chip.drifts for chip in chips)
-    alike = not drifts and all((each == each[0]).all() for each in errors)
-    driven = edges * (drifts or any(chip.driver_offset.any() for chip in chips))
-    keys = np.zeros((row.KEYS, LANES), np.int64)
-    keys[:, : len(runs)] = np.transpose([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs])
+    has_driver_offsets = drifts or any(chip.driver_offset.any() for chip in chips)
+    drivers = network.per_edge(_driver)
+    drivers[:, row.RATE], drivers[:, row.PLASTIC] = network.signed_rates, network.plastic
     return SignalChain(
-        rates=network.signed_rates.copy(),
-        drivers=network.per_edge(_driver),
+        edge_count=edges,
+        span=slots.span,
+        drivers=slots.pack_briefly([drivers]),
+        has_steps=bool(drivers[:, row.GATE_STEP].any()),
         slews=any(element.slew_limit for element in network.elements),
         normalised=bool(condition.clamp.normalised),
         random_signs=condition.errors == "random_sign",
@@ -42,15 +49,16 @@ def pack_chain(
         chopped=bool(condition.correction.chopped),
         single_copy=bool(condition.correction.single_copy),
         needs_extras=needs_extras,
-        plastic=network.plastic.copy(),  # Unpickled, it may be read-only, which is another type to compile for.
-        errors=in_lanes([each[:1] for each in errors] if alike else errors),
-        hold=in_lanes(list(map(_hold, holds, state.held))),
-        driver_offsets=in_lanes([chip.driver_offset[:driven] for chip in chips]),
-        drift=pack_drift(network, runs, chips, holds, procedure.seed),
+        errors=slots.pack(errors) if drifts else slots.pack_briefly(errors),
+        hold=slots.pack(list(map(_hold, holds, state.held))),
+        driver_offsets=slots.pack([chip.driver_offset for chip in chips]) if has_driver_offsets else lane_zeros(0),
+        drift=pack_drift(network, slots, runs, chips, holds, procedure.seed),
         levels=in_lanes(list(map(_levels, chips, holds, state.time))),
-        keys=keys,
-        memory=_in_tiles(in_lanes(list(state.memory))),
-        moves=lane_zeros(edges),
+        keys=in_lanes([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs], np.int64),
+        memory=_in_tiles(slots.pack(list(state.memory), axis=1)),
+        moves=lane_zeros(len(slots)),
+        drops=lane_zeros(row.STATES_READ, TILE),
+        sums=lane_zeros(2, LANES),
         tile=aligned_zeros((TILE_ROWS, TILE * LANES)),
         engine_readings=np.full((2, 1), np.nan),
     )
@@ -70,12 +78,12 @@ def pack_exposures(exposures: Sequence[Floats], chips: Sequence[Chip]) -> Floats
     return in_lanes(list(np.stack([seconds, leaks], axis=-1)))
 
 
-def stored_values(chain: SignalChain) -> dict[str, Floats]:
+def stored_values(chain: SignalChain, slots: Slots) -> dict[str, Floats]:
     """The fields of `State` that a chain keeps, still in lanes."""
     tiles, stored, _ = chain.memory.shape
     return {
-        "memory": chain.memory.swapaxes(0, 1).reshape(stored, tiles * TILE, LANES)[:, : len(chain.moves)],
-        "held": chain.hold[:, row.HELD_VALUE],
+        "memory": slots.unpack(chain.memory.swapaxes(0, 1).reshape(stored, tiles * TILE, LANES), axis=1),
+        "held": slots.unpack(chain.hold[:, row.HELD_VALUE]),
         "time": chain.levels[row.CLOCK],
     }
 
@@ -95,7 +103,7 @@ def _driver(element: Element) -> Floats:
         row.GATE_STEP: element.gate_step,
         row.SLEW_LIMIT: element.slew_limit or 0,
     }
-    return _rows(len(values), values)
+    return _rows(row.DRIVER_ROWS, values)
 
 
 def _errors(chip: Chip) -> Floats:

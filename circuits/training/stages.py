@@ -53,7 +53,7 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
             started = time.perf_counter()
             group.advance(steps.start, steps.stop)
             seconds = np.full(group.size, (time.perf_counter() - started) / group.size)
-        return _Outcome(group.errors(), group.by_run(group.records.trajectory), seconds, group.state())
+        return _Outcome(group.errors(), group.trajectory(), seconds, group.state())
 
     jobs = [partial(train_group, members) for members in groups]
     outcomes = run_in_background(jobs, threads, monitor.report)

@@ -94,13 +94,15 @@ class Stepper(Iterator[Window]):
     def gates(self) -> Floats:
         """V, for each edge."""
         with self._busy:
-            return self._group.twins.devices.gates[:, 0].copy()
+            return self._group.slots.unpack(self._group.twins.devices.gates)[:, 0].copy()
 
     @gates.setter
     def gates(self, gates: Floats) -> None:
         with self._busy:
             network = self._group.wiring.network
-            self._group.twins.devices.gates[:, 0] = network.nearest_gates(check_gates(network, gates))
+            self._group.twins.devices.gates[...] = self._group.slots.pack(
+                [network.nearest_gates(check_gates(network, gates))]
+            )
             self._group.records.signals[GATES_MOVED] = 1
 
     def step(self) -> Window:
@@ -125,7 +127,7 @@ class Stepper(Iterator[Window]):
                 group.twins = group.twins._replace(chain=group.twins.chain._replace(needs_extras=rule.needs_extras))
             group.schedule = group.schedule._replace(earlier_windows=self._windows - position)
             if group.bridge and group.records.status[0] == NOT_CONVERGED:
-                group.records.status[0] = OK
+                group.records.status[:] = OK
             group.advance(position, position + 1)
             if status := int(group.records.status[0]):
                 raise ConvergenceError(f"Window {self._windows} failed: {STATUSES[status]}.")

@@ -10,7 +10,7 @@ from circuits.expressions.over_outputs import OutputFormula, Values
 from circuits.learning.clamps import Clamp
 from circuits.learning.losses import Loss
 from circuits.network.graph import Difference, Network
-from circuits.solving.wiring import lane_zeros
+from circuits.solving.packing import lane_zeros
 from numba_kernels.circuit.instruction import Teacher
 from numba_kernels.circuit.over_outputs import compile_over_outputs
 

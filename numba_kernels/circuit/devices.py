@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from numba_kernels.circuit.edges import set_value, value_at
 from numba_kernels.circuit.laws import MEASURE, call_law
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
@@ -25,8 +26,12 @@ class Devices(NamedTuple):
     """The edges of each element in turn. Removed edges are left out."""
     constants: Floats
     ends: Indices
+    """With some spare rows, since a slot may reach past the last edge."""
+    edge_count: int
+    span: int
+    """The edges in each slot."""
     gain: Floats
-    """Scales each current, shape (twins, edges, LANES). One twin serves both when they match."""
+    """Scales each current, shape (twins, slots, LANES). One twin serves both when they match."""
     shift: Floats
     """V, taken off each gate; the same shape."""
     gate_scale: Floats
@@ -34,13 +39,15 @@ class Devices(NamedTuple):
     links: Floats
     """S, shape (links,)."""
     gates: Floats
-    """V, shape (edges, LANES)."""
+    """V, shape (slots, LANES)."""
     limited: Indices
     """The nodes that an element's law holds for only within a range."""
     limits: Floats
     """V, the lowest and highest for each of those, shape (nodes, 2)."""
     strayed: Floats
     """Shape (LANES,): set to 1 where a steady state has lain outside them."""
+    staged: Floats
+    """Scratch for the laws."""
 
 
 class OutputDrive(NamedTuple):
@@ -71,10 +78,11 @@ def apply_laws(
     """Give one of the jobs that `laws` defines to every element."""
     laws, stored = devices.laws, min(twin, len(devices.gain) - 1)
     state = (vectors(devices.gates), vectors(devices.gain[stored]), vectors(devices.shift[stored]), voltages)
+    results = by_edge, summed, inflow, vectors(devices.staged)
     for element in range(len(laws) - 1):
         edges = devices.members[laws[element, FIRST_MEMBER] : laws[element + 1, FIRST_MEMBER]]
         constants = devices.constants[laws[element, FIRST_CONSTANT] :]
-        call_law(laws[element, ADDRESS], (job, constants, edges, devices.ends, *state, by_edge, summed, inflow))
+        call_law(laws[element, ADDRESS], (job, devices.span, constants, edges, devices.ends, *state, *results))
 
 
 @inline
@@ -95,8 +103,8 @@ def edge_currents(devices: Devices, twin: int, voltages: Vectors, currents: Vect
     `sensitivity`, in V, is the current's derivative by the gate times `gate_scale`: for a resistor, its drop.
     """
     apply_laws(devices, MEASURE, twin, voltages, currents, sensitivity, sensitivity)
-    power = splat(0.0)
+    power, span = splat(0.0), devices.span
     for edge in devices.members:
-        sensitivity[edge] *= devices.gate_scale[edge]
-        power += currents[edge] * (voltages[devices.ends[edge, 0]] - voltages[devices.ends[edge, 1]])
+        set_value(span, sensitivity, edge, value_at(span, sensitivity, edge) * devices.gate_scale[edge])
+        power += value_at(span, currents, edge) * (voltages[devices.ends[edge, 0]] - voltages[devices.ends[edge, 1]])
     return power

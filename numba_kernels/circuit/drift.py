@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.circuit.devices import Floats
+from numba_kernels.circuit.edges import edge_numbers
 from numba_kernels.compilation import inline
 from numba_kernels.lanes import Vectors, any_lane, splat, vectors
 from numba_kernels.noise import normal
@@ -31,13 +32,13 @@ class Drift(NamedTuple):
     """Arrays other than `tick` end in LANES. Without drift they have no edges."""
 
     offsets: Floats
-    """Each offset, and its change for each kelvin, shape (OFFSETS, edges, OFFSET_ROWS)."""
+    """Each offset, and its change for each kelvin, shape (OFFSETS, slots, OFFSET_ROWS)."""
     room: Floats
     """SPREAD (K) scales WANDER, a unit normal value of which a tick keeps KEPT and renews RENEWED. RAMP is K a tick."""
     flicker: Floats
     """The standard deviation of one term of each offset's noise, shape (OFFSETS,)."""
     sums: Floats
-    """Of each term and the slower ones, shape (OFFSETS, TERMS, edges). A tick renews only the fastest."""
+    """Of each term and the slower ones, shape (OFFSETS, TERMS, slots). A tick renews only the fastest."""
     keys: NDArray[np.int64]
     tick: NDArray[np.int64]
     """The one that the others stand at, which starts as −1. Shape (1,)."""
@@ -59,17 +60,17 @@ def advance_room(drift: Drift, tick: int) -> int:
 
 
 @inline
-def move_offsets(drift: Drift, offset: int, due: int, target: Vectors, stride: int) -> None:
+def move_offsets(drift: Drift, span: int, edge_count: int, offset: int, due: int, target: Vectors, stride: int) -> None:
     """Write one offset's present value for each edge to `target`, `stride` vectors apart."""
     room, key, size = vectors(drift.room), vectors(drift.keys)[FLICKER_KEY], vectors(drift.flicker)[offset]
-    tick, edges, noisy = drift.tick[0], drift.offsets.shape[1], any_lane(size != 0.0)
+    tick, slots, noisy = drift.tick[0], drift.offsets.shape[1], any_lane(size != 0.0)
     kelvins = room[SPREAD] * room[WANDER] + room[RAMP] * (tick + 0.5)
-    rows, sums = vectors(drift.offsets[offset]), vectors(drift.sums) + offset * TERMS * edges
+    rows, sums = vectors(drift.offsets[offset]), vectors(drift.sums) + offset * TERMS * slots
     for term in range(due - 1 if noisy else -1, -1, -1):
-        counter = (((tick >> 2 * term) * TERMS + term) * OFFSETS + offset) * edges
-        for edge in range(edges):
-            slower = sums[(term + 1) * edges + edge] if term + 1 < TERMS else splat(0.0)
-            sums[term * edges + edge] = slower + size * normal(key, counter + edge)
-    for edge in range(edges):
-        value = rows[OFFSET_ROWS * edge + AT_REST] + rows[OFFSET_ROWS * edge + PER_KELVIN] * kelvins
-        target[stride * edge] = value + sums[edge] if noisy else value
+        counter = (((tick >> 2 * term) * TERMS + term) * OFFSETS + offset) * edge_count
+        for slot in range(slots):
+            slower = sums[(term + 1) * slots + slot] if term + 1 < TERMS else splat(0.0)
+            sums[term * slots + slot] = slower + size * normal(key, counter + edge_numbers(span, slot))
+    for slot in range(slots):
+        value = rows[OFFSET_ROWS * slot + AT_REST] + rows[OFFSET_ROWS * slot + PER_KELVIN] * kelvins
+        target[stride * slot] = value + sums[slot] if noisy else value

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from numba_kernels.circuit.devices import Devices, Floats, OutputDrive
 from numba_kernels.compilation import subroutine
-from numba_kernels.lanes import Mask, Vectors
+from numba_kernels.lanes import Mask, Vectors, scalars
 
 # Columns of `ExternalSolver.drive`.
 HELD, VOLTAGE, INJECTED = range(3)
 
 
 class ExternalSolver(NamedTuple):
-    """Serves the first lane only, through arrays that have no lanes and follow the network's own order.
+    """Serves a lone run, through arrays that have no lanes and follow the network's own order.
 
     `call(twin)` reads `gates`, `sources` and `drive`, fills `voltages`, and returns success.
     """
@@ -32,7 +32,7 @@ class ExternalSolver(NamedTuple):
 @subroutine
 def load_gates(solver: ExternalSolver, devices: Devices) -> None:
     for edge in range(len(solver.gates)):
-        solver.gates[edge] = devices.gates[edge, 0]
+        solver.gates[edge] = scalars(devices.gates)[edge]
 
 
 @subroutine

@@ -45,8 +45,7 @@ def build_factorise(in_rows: bool) -> Callable[..., None]:
         pattern, diagonal, slopes, sides, lower_values, upper_values, schur = _unpack(job)
         panels, entries, updates, rows = pattern.panels, pattern.entries, pattern.updates, scalars(pattern.rows)
         lower, upper, outputs = view(lower_values), view(upper_values), pattern.unknowns - pattern.interior
-        # In rows, the matrix is that of the first lane.
-        step, sums, conductances = LANES if in_rows else 1, view(diagonal), view(slopes)
+        sums, conductances = view(diagonal), view(slopes)
         for panel in range(first_panel, stop):
             column, width, height, start = panel_shape(panels, panel)
             stride, nodes = LANES if in_rows else width, rows + panels[panel, FIRST_ROW]
@@ -59,10 +58,10 @@ def build_factorise(in_rows: bool) -> Callable[..., None]:
                 for index in range(height if in_rows else width * height):
                     vectors(target)[index] = 0.0
                 for index in range(width):
-                    target[index * (stride + 1)] = sums[step * (column + index)]
+                    target[index * (stride + 1)] = sums[column + index]
                 for entry in range(panels[panel, FIRST_ENTRY], panels[panel + 1, FIRST_ENTRY]):
                     end = (entries[entry, 2] ^ side) & (sides - 1)
-                    mine[entries[entry, 0]] -= conductances[step * (sides * entries[entry, 1] + end)]
+                    mine[entries[entry, 0]] -= conductances[sides * entries[entry, 1] + end]
                 for update in range(panels[panel, FIRST_UPDATE], panels[panel + 1, FIRST_UPDATE]):
                     given, depth, first = updates[update, 0], int(updates[update, 1]), int(updates[update, 2])
                     count, columns = updates[update, 3] - first, int(updates[update, 4])

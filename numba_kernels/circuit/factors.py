@@ -50,7 +50,9 @@ def allocate_factors(topology: Topology, triangles: int, in_rows: bool, threads:
 
 @subroutine
 def factorise(factors: Factors, diagonal: Vectors, slopes: Vectors, lower: int, upper: int) -> None:
-    """Fill in two triangles, or one twice named. `slopes` holds a conductance for each edge and triangle."""
+    """Fill in two triangles, or one twice named. `slopes` holds a conductance for each edge and triangle.
+
+    In rows, it and `diagonal` are single values."""
     team, routine, sides = factors.team, factors.routines[_FACTORISE], 1 if lower == upper else 2
     values = vectors(factors.values[lower]), vectors(factors.values[upper]), vectors(factors.schur[lower])
     job = pack_factorisation((factors.pattern, diagonal, slopes, sides, *values))

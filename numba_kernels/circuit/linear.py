@@ -10,6 +10,7 @@ from numba_kernels.circuit.devices import (
     copy_vectors,
     fill_vectors,
 )
+from numba_kernels.circuit.edges import set_value, value_at
 from numba_kernels.circuit.factors import Factors, factorise, sweep_back, sweep_forward
 from numba_kernels.circuit.laws import CONDUCT
 from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
@@ -22,6 +23,8 @@ class LinearSolver(NamedTuple):
     """Arrays end in LANES. Those that differ between mismatched twins start with a twin axis."""
 
     factors: Factors
+    span: int
+    """The values in each vector of `conductance`, and of the diagonal."""
     feeds: Indices
     """For each edge or link from a node of known voltage to another: itself, the unknown node, the known node."""
     fed_panels: Indices
@@ -52,7 +55,7 @@ def _sweep_sources(solver: LinearSolver, twin: int, values: Vectors) -> None:
             values[node] = 0.0
     fill_vectors(values + pattern.interior, 0.0, pattern.unknowns - pattern.interior)
     for feed in range(len(feeds)):
-        values[feeds[feed, 1]] += conductance[feeds[feed, 0]] * values[feeds[feed, 2]]
+        values[feeds[feed, 1]] += value_at(solver.span, conductance, feeds[feed, 0]) * values[feeds[feed, 2]]
     sweep_forward(solver.factors, twin, solver.fed_panels, values)
 
 
@@ -76,16 +79,17 @@ def _find_responses(solver: LinearSolver, twin: int) -> None:
 
 @subroutine
 def load_gates(solver: LinearSolver, devices: Devices) -> None:
-    pattern, ends, edges = solver.factors.pattern, devices.ends, len(devices.gates)
-    diagonal = vectors(solver.scratch)
+    pattern, ends, edges = solver.factors.pattern, devices.ends, devices.edge_count
+    diagonal, span = vectors(solver.scratch), solver.span
     for twin in range(len(solver.swept)):
         conductance = vectors(solver.conductance[twin])
-        fill_vectors(diagonal, 0.0, solver.swept.shape[1])
+        fill_vectors(diagonal, 0.0, solver.swept.shape[1] // span + (span > 1))
         apply_laws(devices, CONDUCT, twin, diagonal, conductance, diagonal, diagonal)
-        for edge in range(edges, len(ends)):
-            conductance[edge] = value = splat(devices.links[edge - edges])
-            diagonal[ends[edge, 0]] += value
-            diagonal[ends[edge, 1]] += value
+        for link in range(len(devices.links)):
+            value = splat(devices.links[link])
+            set_value(span, conductance, edges + link, value)
+            for node in (ends[edges + link, 0], ends[edges + link, 1]):
+                set_value(span, diagonal, node, value_at(span, diagonal, node) + value)
         factorise(solver.factors, diagonal, conductance, twin, twin)
         none_held, size = diagonal, pattern.unknowns - pattern.interior
         fill_vectors(none_held, 0.0, size)

@@ -18,6 +18,7 @@ from numba_kernels.circuit.drift import (
     advance_room,
     move_offsets,
 )
+from numba_kernels.circuit.edges import add_up, edge_numbers, find_drops, in_any_edge
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.corrections import (
@@ -33,11 +34,26 @@ from numba_kernels.corrections import (
     TIME,
     UPDATE,
 )
-from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, fma, maximum, minimum, rint, splat, vectors, where
+from numba_kernels.lanes import (
+    LANES,
+    Mask,
+    Vector,
+    Vectors,
+    any_lane,
+    fma,
+    maximum,
+    minimum,
+    rint,
+    splat,
+    vectors,
+    where,
+)
 from numba_kernels.noise import normal, random_bits, uniform
 
-# Edges go through the rule in tiles that stay in the first-level cache. One 64-bit draw gives a tile's random signs.
+# Slots go through the rule in tiles that stay in the first-level cache.
 TILE = 32
+# One 64-bit draw gives the random signs of so many edges.
+_EDGES_PER_DRAW = 32
 
 # Rows of `SignalChain.errors`, `.hold`, `.levels` and `.keys`. Both the kernels and their packing go by these names.
 FREE_GAIN, CLAMPED_GAIN, FREE_OFFSET, CLAMPED_OFFSET, MULTIPLIER_OFFSET, ERROR_ROWS = range(6)
@@ -45,19 +61,24 @@ HOLD_GAIN, PEDESTAL, HELD_VALUE, HOLD_ROWS = range(4)
 EXPOSURE, LEAK_PER_WINDOW, READ_NOISE, UNSETTLED, RETENTION, SAMPLING_NOISE, CLOCK, OPEN_TIME, FAULTED = range(9)
 POWER_GAIN, AMPLIFIER_RAIL, MULTIPLIER_RAIL, LEVELS = range(9, 13)
 SIGN_KEY, READ_KEY, SAMPLING_KEY, SHUFFLE_KEY, RULE_KEY, KEYS = range(6)
-# Columns of `SignalChain.drivers`.
-LOWEST_GATE, HIGHEST_GATE, GATE_STEP, SLEW_LIMIT = range(4)
+# Rows of `SignalChain.drivers`: γ in 1/(V·s), then V, 1/s, and 1 for an edge that learns.
+RATE, LOWEST_GATE, HIGHEST_GATE, GATE_STEP, SLEW_LIMIT, PLASTIC, DRIVER_ROWS = range(7)
+
+
+_FREE, _CLAMPED, _NEUTRAL_FREE, _NEUTRAL_CLAMPED, _EXACT_FREE, _EXACT_CLAMPED, STATES_READ = range(7)
 
 
 class SignalChain(NamedTuple):
     """What lies between each edge's drops and its gate: amplifiers, multiplier, hold, rule and driver."""
 
-    rates: Floats
-    """γ, in 1/(V·s), shape (edges,)."""
+    edge_count: int
+    span: int
+    """The edges in each slot, as `edges` explains."""
     drivers: Floats
-    """Shape (edges, 4), in V and 1/s. A step or a slew limit of zero is none."""
+    """Shape (slots, DRIVER_ROWS, LANES), or one slot like `errors`. A step or a slew limit of zero is none."""
     slews: bool
     """Whether any driver has a slew limit."""
+    has_steps: bool
     normalised: bool
     """Whether a batch's windows are rescaled to a mean of one exposure."""
     random_signs: bool
@@ -68,13 +89,12 @@ class SignalChain(NamedTuple):
     single_copy: bool
     needs_extras: bool
     """Whether the rule reads any of `corrections.EXTRA_FIELDS`."""
-    plastic: NDArray[np.bool_]
     errors: Floats
-    """Shape (edges, ERROR_ROWS, LANES); or one row that serves every edge, which spares memory traffic."""
+    """Shape (slots, ERROR_ROWS, LANES); or one slot that serves every edge, which spares memory traffic."""
     hold: Floats
-    """Shape (edges, HOLD_ROWS, LANES)."""
+    """Shape (slots, HOLD_ROWS, LANES)."""
     driver_offsets: Floats
-    """V/s, shape (edges, LANES); or no edges."""
+    """V/s, shape (slots, LANES); or no slots."""
     drift: Drift
     levels: Floats
     """What all edges of a run share, shape (LEVELS, LANES). CLOCK sums the exposures so far, OPEN_TIME the seconds of
@@ -84,11 +104,15 @@ class SignalChain(NamedTuple):
     memory: Floats
     """The correction's, shape (tiles, stored, TILE·LANES)."""
     moves: Floats
-    """What each gate has gathered in this batch, shape (edges, LANES)."""
+    """What each gate has gathered in this batch, shape (slots, LANES)."""
     tile: Floats
     """Shape (corrections.TILE_ROWS, TILE·LANES)."""
+    drops: Floats
+    """Scratch: a tile's drops in each of the `Readings`, shape (STATES_READ, TILE, LANES)."""
+    sums: Floats
+    """Scratch for two sums over edges, shape (2, LANES, LANES)."""
     engine_readings: Floats
-    """V/s from an engine's own multipliers, instruction on and off, shape (2, edges) with no lanes; NaN for none."""
+    """V/s from an engine's own multipliers, instruction on and off, shape (2, slots·LANES); NaN for none."""
 
 
 class Readings(NamedTuple):
@@ -106,8 +130,13 @@ class Readings(NamedTuple):
 
 
 @inline
-def _errors_of(chain: SignalChain, edge: int) -> Vectors:
-    return vectors(chain.errors) + (ERROR_ROWS if len(chain.errors) > 1 else 0) * edge
+def _errors_of(chain: SignalChain, slot: int) -> Vectors:
+    return vectors(chain.errors) + (ERROR_ROWS if len(chain.errors) > 1 else 0) * slot
+
+
+@inline
+def driver_of(chain: SignalChain, slot: int) -> Vectors:
+    return vectors(chain.drivers) + (DRIVER_ROWS if len(chain.drivers) > 1 else 0) * slot
 
 
 @inline
@@ -126,7 +155,7 @@ def _amplify(chain: SignalChain, errors: Vectors, free: Vector, clamped: Vector)
 
 
 @inline
-def _measure(chain: SignalChain, rate: float, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
+def _measure(chain: SignalChain, rate: Vector, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
     # Rounded the same way in every use, so that equal states give equal readings and SDIL cancels exactly.
     first, second = _amplify(chain, errors, free, clamped)
     product = fma((first - second) * (first + second), rate, errors[MULTIPLIER_OFFSET])
@@ -154,25 +183,23 @@ def follow_drift(chain: SignalChain, window: int) -> None:
             target, stride = vectors(chain.hold) + PEDESTAL, HOLD_ROWS
         else:
             continue
-        move_offsets(chain.drift, offset, due, target, stride)
+        move_offsets(chain.drift, chain.span, chain.edge_count, offset, due, target, stride)
 
 
 @inline
 def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
     ideal, reading = vectors(chain.tile[IDEAL]), vectors(chain.tile[READING])
-    neutral = vectors(chain.tile[NEUTRAL])
+    neutral, drops = vectors(chain.tile[NEUTRAL]), vectors(chain.drops)
+    voltages = states[0], states[1], states[2], states[3], states[4], states[5]
+    for state in range(STATES_READ if states.distinct else _NEUTRAL_FREE):
+        find_drops(chain.span, ends, voltages[state], start, count, drops + state * TILE)
     for index in range(count):
-        edge = np.uint64(start + index)  # Unsigned, it is spared the test for an index that counts from the end.
-        first, second = ends[edge, 0], ends[edge, 1]
-        errors, rate = _errors_of(chain, start + index), chain.rates[edge]
-        free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
-        neutral_free = neutral_clamped = exact_free = free
-        exact_clamped = clamped
+        errors, rate, drop = _errors_of(chain, start + index), driver_of(chain, start + index)[RATE], drops + index
+        neutral_free = neutral_clamped = exact_free = free = drop[_FREE * TILE]
+        exact_clamped = clamped = drop[_CLAMPED * TILE]
         if states.distinct:
-            neutral_free = states.neutral_free[first] - states.neutral_free[second]
-            neutral_clamped = states.neutral_clamped[first] - states.neutral_clamped[second]
-            exact_free = states.exact_free[first] - states.exact_free[second]
-            exact_clamped = states.exact_clamped[first] - states.exact_clamped[second]
+            neutral_free, neutral_clamped = drop[_NEUTRAL_FREE * TILE], drop[_NEUTRAL_CLAMPED * TILE]
+            exact_free, exact_clamped = drop[_EXACT_FREE * TILE], drop[_EXACT_CLAMPED * TILE]
         exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * rate
         if chain.clips:
             exact *= vectors(chain.levels)[POWER_GAIN]
@@ -181,25 +208,28 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted
     if not np.isnan(chain.engine_readings[0, 0]):
         for index in range(count):
-            reading[index] = chain.engine_readings[0, start + index]
-            neutral[index] = chain.engine_readings[1, start + index]
+            reading[index] = vectors(chain.engine_readings[0])[start + index]
+            neutral[index] = vectors(chain.engine_readings[1])[start + index]
     if chain.random_signs:
-        bits = random_bits(vectors(chain.keys)[SIGN_KEY], counter + start)
+        key = bits = vectors(chain.keys)[SIGN_KEY]
         for index in range(count):
+            if (chain.span * (start + index)) % _EDGES_PER_DRAW == 0:
+                bits = random_bits(key, counter + chain.span * (start + index)) << 2 * edge_numbers(chain.span, 0)
             reading[index] = where(bits < 0, 2.0 * ideal[index] - reading[index], reading[index])
             neutral[index] = where(bits << 1 < 0, -neutral[index], neutral[index])
-            bits <<= 2
+            bits <<= 2 * chain.span
 
 
 @inline
-def _add_extras(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
-    tile, key = vectors(chain.tile), vectors(chain.keys)[RULE_KEY]
+def _add_extras(chain: SignalChain, start: int, count: int, counter: int) -> None:
+    tile, drops, key = vectors(chain.tile), vectors(chain.drops), vectors(chain.keys)[RULE_KEY]
     for index in range(count):
-        first, second, errors = ends[start + index, 0], ends[start + index, 1], _errors_of(chain, start + index)
-        free, clamped = states.free[first] - states.free[second], states.clamped[first] - states.clamped[second]
-        tile[FREE_DROP * TILE + index], tile[CLAMPED_DROP * TILE + index] = _amplify(chain, errors, free, clamped)
+        amplified = _amplify(
+            chain, _errors_of(chain, start + index), drops[_FREE * TILE + index], drops[_CLAMPED * TILE + index]
+        )
+        tile[FREE_DROP * TILE + index], tile[CLAMPED_DROP * TILE + index] = amplified
         tile[TIME * TILE + index] = vectors(chain.levels)[CLOCK]
-        tile[RANDOM * TILE + index] = uniform(key, counter + start + index)
+        tile[RANDOM * TILE + index] = uniform(key, counter + edge_numbers(chain.span, start + index))
 
 
 @inline
@@ -214,7 +244,7 @@ def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, swappe
             settled = taken[index] + (value - taken[index]) * levels[UNSETTLED]
             value = hold[HOLD_GAIN] * settled + hold[PEDESTAL]
             if noisy:
-                value += levels[SAMPLING_NOISE] * normal(key, counter + start + index)
+                value += levels[SAMPLING_NOISE] * normal(key, counter + edge_numbers(chain.span, start + index))
         hold[HELD_VALUE] = held[index] = value
     # A swapped window gives the held value less the neutral reading. This leaves that when taken from the reading.
     for index in range(count if swapped else 0):
@@ -222,13 +252,10 @@ def _hold_tile(chain: SignalChain, start: int, count: int, sampled: bool, swappe
 
 
 @inline
-def _slewed(chain: SignalChain, edge: int, speed: Vector, gate: Vector) -> Vector:
-    if chain.drivers[edge, SLEW_LIMIT] == 0.0:
-        return speed
-    driver = chain.drivers[edge]
+def _slewed(driver: Vectors, speed: Vector, gate: Vector) -> Vector:
     up, down = (driver[HIGHEST_GATE] - gate) * driver[SLEW_LIMIT], (driver[LOWEST_GATE] - gate) * driver[SLEW_LIMIT]
     # Comparisons let a NaN through, so that the run still fails.
-    return where(speed > up, up, where(speed < down, down, speed))
+    return where(driver[SLEW_LIMIT] == 0.0, speed, where(speed > up, up, where(speed < down, down, speed)))
 
 
 @subroutine
@@ -244,58 +271,63 @@ def gather_moves(
     samples: int,
 ) -> tuple[Vector, Vector]:
     """Add one window's moves. Returns the sums over edges of the squared update residual and predictor error."""
-    tile, edges = chain.tile, len(chain.moves)
+    tile, slots, span, counter = chain.tile, len(chain.moves), chain.span, window * chain.edge_count
     ideal, reading, neutral = vectors(tile[IDEAL]), vectors(tile[READING]), vectors(tile[NEUTRAL])
-    update = vectors(tile[UPDATE])
+    update, fault = vectors(tile[UPDATE]), vectors(tile[FAULT])
     offered, levels = tile[HELD if chain.has_hold else NEUTRAL if sampled else NOTHING], vectors(chain.levels)
-    residuals, mispredictions = splat(0.0), splat(0.0)
-    for start in range(0, edges, TILE):
-        count = min(TILE, edges - start)
-        _read_tile(chain, ends, states, start, count, window * edges)
+    residuals, mispredictions, turns = vectors(chain.sums[0]), vectors(chain.sums[1]), LANES // span - 1
+    for index in range(turns + 1):
+        residuals[index] = mispredictions[index] = 0.0
+    for start in range(0, slots, TILE):
+        count = min(TILE, slots - start)
+        _read_tile(chain, ends, states, start, count, counter)
         if chain.has_hold:
-            _hold_tile(chain, start, count, sampled, chain.chopped and window % 2 == 1, window * edges)
+            _hold_tile(chain, start, count, sampled, chain.chopped and window % 2 == 1, counter)
         if chain.needs_extras:
-            _add_extras(chain, ends, states, start, count, window * edges)
-        if correct(tile, offered, gates[start : start + count], chain.memory[start // TILE], sampled, samples):
-            for index in range(count):
-                levels[FAULTED] = maximum(levels[FAULTED], vectors(tile[FAULT])[index])
+            _add_extras(chain, start, count, counter)
+        faulted = correct(tile, offered, gates[start : start + count], chain.memory[start // TILE], sampled, samples)
         for index in range(count if len(chain.driver_offsets) else 0):
             # With the reading shifted alike, the offset counts in the residual but not against the predictor.
             offset = vectors(chain.driver_offsets)[start + index]
             update[index], reading[index] = update[index] + offset, reading[index] + offset
+        if span * (start + count) > chain.edge_count:
+            is_real = edge_numbers(span, slots - 1) < chain.edge_count
+            for row in (ideal, reading, neutral, update, fault):
+                row[count - 1] = where(is_real, row[count - 1], 0.0)
+        for index in range(count if faulted else 0):
+            levels[FAULTED] = where(in_any_edge(span, fault[index] != 0.0), 1.0, levels[FAULTED])
         moves = vectors(chain.moves) + start
         for index in range(count):
-            residual, misprediction = update[index] - ideal[index], reading[index] - update[index] - neutral[index]
-            residuals += residual * residual
-            mispredictions += misprediction * misprediction
-            if not chain.slews:
-                moves[index] += update[index] * duration
-        for index in range(count if chain.slews else 0):
-            moves[index] += _slewed(chain, start + index, update[index], vectors(gates)[start + index]) * duration
+            speed = update[index]
+            residual, misprediction = speed - ideal[index], reading[index] - speed - neutral[index]
+            residuals[index & turns] += residual * residual
+            mispredictions[index & turns] += misprediction * misprediction
+            if chain.slews:
+                speed = _slewed(driver_of(chain, start + index), speed, vectors(gates)[start + index])
+            moves[index] += speed * duration
     levels[OPEN_TIME] += duration
-    return residuals, mispredictions
+    return add_up(span, residuals), add_up(span, mispredictions)
 
 
 @subroutine
 def move_gates(chain: SignalChain, gates: Vectors, windows: int) -> Mask:
     """Apply a batch's moves and its leakage, then the limits. Returns the lanes where a move was not finite."""
     moves, levels = vectors(chain.moves), vectors(chain.levels)
-    leak, kept, broken = levels[LEAK_PER_WINDOW], splat(1.0), splat(0.0)
+    leak, kept, broken = levels[LEAK_PER_WINDOW], splat(1.0), splat(0.0) != 0.0
     if any_lane(leak != 0.0):
         for _ in range(windows):
             kept *= 1.0 - leak
     if chain.normalised:
         stretch = where(levels[OPEN_TIME] > 0.0, levels[EXPOSURE] * float(windows) / levels[OPEN_TIME], 0.0)
-        for edge in range(len(chain.moves)):
-            moves[edge] *= stretch
+        for slot in range(len(chain.moves)):
+            moves[slot] *= stretch
     levels[OPEN_TIME] = 0.0
-    for edge in range(len(chain.moves)):
-        if chain.plastic[edge]:
-            broken = where(abs(moves[edge]) < np.inf, broken, 1.0)
-            gate, driver = gates[edge] * kept + moves[edge], chain.drivers[edge]
-            lowest, step = driver[LOWEST_GATE], driver[GATE_STEP]
-            if step > 0.0:
-                gate = lowest + step * rint((gate - lowest) / step)
-            gates[edge] = minimum(maximum(gate, lowest), driver[HIGHEST_GATE])
-        moves[edge] = 0.0
-    return broken != 0.0
+    for slot in range(len(chain.moves)):
+        driver, gate = driver_of(chain, slot), gates[slot] * kept + moves[slot]
+        lowest, step, learns = driver[LOWEST_GATE], driver[GATE_STEP], driver[PLASTIC] != 0.0
+        broken |= learns & ~(abs(moves[slot]) < np.inf)
+        if chain.has_steps:
+            gate = where(step > 0.0, lowest + step * rint((gate - lowest) / step), gate)
+        gates[slot] = where(learns, minimum(maximum(gate, lowest), driver[HIGHEST_GATE]), gates[slot])
+        moves[slot] = 0.0
+    return in_any_edge(chain.span, broken)

@@ -13,6 +13,7 @@ from numba_kernels.circuit.devices import (
     copy_vectors,
     fill_vectors,
 )
+from numba_kernels.circuit.edges import in_any_edge, set_value, value_at
 from numba_kernels.circuit.factors import Factors, factorise, sweep_back, sweep_forward
 from numba_kernels.circuit.laws import LINEARISE
 from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
@@ -41,9 +42,12 @@ class NewtonSolver(NamedTuple):
     factors: Factors
     panels: Indices
     """All interior panels."""
+    first_slope: int
+    """The vector of `jacobian` at which the diagonal has ended."""
     known: Floats
     jacobian: Floats
-    """Each node's diagonal entry, then the derivative of each edge's or link's current at each of its ends."""
+    """Each node's diagonal entry, then the derivative of each edge's or link's current at each of its ends.
+    They stand as many to a vector as the devices' span."""
     factorised: Floats
     """The same, as `factors` has it."""
     block: Floats
@@ -65,24 +69,27 @@ def load_sources(solver: NewtonSolver, known: Floats, twins: int) -> None:
 
 @subroutine
 def _linearise(solver: NewtonSolver, devices: Devices, twin: int, voltages: Vectors) -> None:
-    ends, edges = devices.ends, len(devices.gates)
-    inflow, diagonal = vectors(solver.step), vectors(solver.jacobian)
-    slopes = diagonal + len(solver.step)
+    ends, span, inflow, diagonal = devices.ends, devices.span, vectors(solver.step), vectors(solver.jacobian)
+    slopes = diagonal + solver.first_slope
     fill_vectors(inflow, 0.0, len(solver.step))
-    fill_vectors(diagonal, 0.0, len(solver.step))
+    fill_vectors(diagonal, 0.0, solver.first_slope)
     apply_laws(devices, LINEARISE, twin, voltages, slopes, diagonal, inflow)
-    for edge in range(edges, len(ends)):
-        first, second, conductance = ends[edge, 0], ends[edge, 1], splat(devices.links[edge - edges])
+    for link in range(len(devices.links)):
+        edge, conductance = np.uint64(devices.edge_count + link), splat(devices.links[link])
+        first, second = ends[edge, 0], ends[edge, 1]
         current = conductance * (voltages[first] - voltages[second])
         inflow[first] -= current
-        inflow[second] += current
-        diagonal[first] += conductance
-        diagonal[second] += conductance
-        slopes[2 * edge] = slopes[2 * edge + 1] = conductance
+        set_value(span, diagonal, first, value_at(span, diagonal, first) + conductance)
+        # Most links are leaks to ground, whose sums nobody reads, and would wait for each other there.
+        if second < solver.factors.pattern.unknowns:
+            inflow[second] += current
+            set_value(span, diagonal, second, value_at(span, diagonal, second) + conductance)
+            set_value(span, slopes, 2 * int(edge), conductance)
+            set_value(span, slopes, 2 * int(edge) + 1, conductance)
 
 
 @inline
-def _find_outdated(solver: NewtonSolver, active: Mask, outdated: Mask, share: float) -> Mask:
+def _find_outdated(solver: NewtonSolver, span: int, active: Mask, outdated: Mask, share: float) -> Mask:
     """Adds the active lanes in which an entry has drifted by more than that share of itself."""
     jacobian, factorised, count = vectors(solver.jacobian), vectors(solver.factorised), len(solver.jacobian)
     for start in range(0, count, 64):
@@ -90,6 +97,7 @@ def _find_outdated(solver: NewtonSolver, active: Mask, outdated: Mask, share: fl
             break
         for index in range(start, min(start + 64, count)):
             outdated |= abs(jacobian[index] - factorised[index]) > share * abs(factorised[index])
+        outdated = in_any_edge(span, outdated)
     return outdated & active
 
 
@@ -99,7 +107,7 @@ def _refactorise(solver: NewtonSolver, lanes: Mask) -> None:
     jacobian, factorised = vectors(solver.jacobian), vectors(solver.factorised)
     for index in range(len(solver.jacobian)):
         factorised[index] = where(lanes, jacobian[index], factorised[index])
-    factorise(solver.factors, factorised, factorised + len(solver.step), _LOWER, _UPPER)
+    factorise(solver.factors, factorised, factorised + solver.first_slope, _LOWER, _UPPER)
 
 
 @inline
@@ -141,7 +149,7 @@ def settle(
                 # A long step can make a steep law overflow, or leave its range.
                 voltages[node] = where(active & ~(abs(voltages[node]) < np.inf), 0.0, voltages[node])
         _linearise(solver, devices, twin, voltages)
-        outdated = _find_outdated(solver, active, outdated, _LATER_DRIFT if iteration else _FIRST_DRIFT)
+        outdated = _find_outdated(solver, devices.span, active, outdated, _LATER_DRIFT if iteration else _FIRST_DRIFT)
         if any_lane(outdated):
             _refactorise(solver, outdated)
         _find_step(solver, drive, iteration == 0 or any_lane(outdated))
@@ -155,7 +163,7 @@ def settle(
             limit[node] = where(step[node] < 0.0, -reach, reach)
             voltages[node] += where(active, maximum(minimum(step[node], reach), -reach), 0.0)
             # An infinite slope makes the step vanish without a solution.
-            sound = (abs(step[node]) < np.inf) & (vectors(solver.jacobian)[node] < np.inf)
+            sound = (abs(step[node]) < np.inf) & (value_at(devices.span, vectors(solver.jacobian), node) < np.inf)
             largest = maximum(largest, where(sound, abs(step[node]), np.inf))
         is_small = largest < TOLERANCE
         active &= ~(is_small & (outdated | (largest * largest <= _REMAINDER * before)))

@@ -12,14 +12,17 @@ from numba_kernels.circuit.devices import (
     edge_currents,
     fill_vectors,
 )
+from numba_kernels.circuit.edges import find_drops
 from numba_kernels.circuit.elimination import Integers
 from numba_kernels.circuit.instruction import Teacher, instruct, set_drive
 from numba_kernels.circuit.measurement import (
     EXPOSURE,
+    RATE,
     READ_KEY,
     READ_NOISE,
     Readings,
     SignalChain,
+    driver_of,
     follow_drift,
     gather_moves,
 )
@@ -57,7 +60,7 @@ class Twins(NamedTuple):
     states: Floats
     """Node voltages, shape (STATES, nodes)."""
     per_edge: Floats
-    """Scratch, shape (2, edges)."""
+    """Scratch, shape (2, slots)."""
     tallies: Floats
     engine_powers: Floats
     """W in each twin as an engine last solved it, with no lanes. Empty if the devices give the power."""
@@ -85,9 +88,11 @@ def _descend(solver: Solver, twins: Twins, duration: Vector) -> None:
     adjoint(solver, devices, twins.floating, free, response)
     sensitivity = vectors(twins.per_edge[1])
     edge_currents(devices, FREE_TWIN, free, vectors(twins.per_edge[0]), sensitivity)
-    for edge in range(len(devices.gates)):
-        drop = response[devices.ends[edge, 0]] - response[devices.ends[edge, 1]]
-        vectors(twins.chain.moves)[edge] -= 2.0 * twins.chain.rates[edge] * duration * sensitivity[edge] * drop
+    drops = vectors(twins.per_edge[0])
+    find_drops(devices.span, devices.ends, response, 0, len(devices.gates), drops)
+    for slot in range(len(devices.gates)):
+        rate = driver_of(twins.chain, slot)[RATE]
+        vectors(twins.chain.moves)[slot] -= 2.0 * rate * duration * sensitivity[slot] * drops[slot]
 
 
 @inline

@@ -42,7 +42,7 @@ def check(graph, outputs, sides, repeats=1):
     for in_rows, threads in ((False, 1), (True, 1), (False, 2), (True, 3)):
         factors = allocate_factors(topology, sides, in_rows, threads)
         panels = np.arange(factors.pattern.interior_panels, dtype=np.uint32)
-        given = [np.repeat(each.reshape(-1, 1), LANES, axis=1) for each in (diagonal, slopes)]
+        given = [np.repeat(each.reshape(-1, 1), 1 if in_rows else LANES, axis=1) for each in (diagonal, slopes)]
         with helping(factors.team):
             for _ in range(repeats):
                 factors.values[...], values = np.nan, currents.copy()
