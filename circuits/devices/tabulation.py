@@ -86,7 +86,7 @@ def _find_threshold(sweep: Sweep, limits: Floats, floats: bool) -> tuple[Floats,
     sources = np.zeros(1) if floats else nodes.mean() + np.ptp(nodes) / 2 * np.cos(np.linspace(0, np.pi, 12))
     gates = np.linspace(lowest - np.ptp(nodes) - 1, highest - nodes[0], 161)
     curves = _channel(sweep, gates, sources, sources, 0.01)
-    greatest, off = float(curves.max()), curves[:, :1]
+    greatest, off = float(curves.max()), np.abs(curves).min(axis=1, keepdims=True)
     if not greatest > 0:
         raise InputError("The device conducts nowhere in its gate_range. Check that, and the order of its pins.")
 
@@ -234,15 +234,20 @@ class _Table:
         worst = errors > max(self.aim, errors.max() / 3)
         gate, *ends = self.fresh.volts[:, worst & (leak_errors.max(axis=0) < errors / 2)]
         source, drops = np.minimum(*ends), np.abs(ends[0] - ends[1])
-        stale = _roughest(levels, self.axes[:3], [source, gate - np.polyval(self.threshold, source), drops])
+        places = [source, gate - np.polyval(self.threshold, source), drops]
         terminal, point = np.nonzero(worst & (leak_errors >= errors / 2))
         gate, node = self.fresh.volts[0, point], self.fresh.volts[1 + terminal, point]
-        stale += [3 + k for k in _roughest(self.leaks, self.axes[3:], [node, gate - np.polyval(self.threshold, node)])]
+        places += [node, gate - np.polyval(self.threshold, node)]
+        stale = _roughest(levels, self.axes[:3], places[:3])
+        stale += [3 + along for along in _roughest(self.leaks, self.axes[3:], places[3:])]
         for along in stale:
-            axis, growth = self.axes[along], 1.5
-            if along == 2 and np.median(drops) < axis.width:
-                self.axes[2] = axis._replace(low=axis.low / 16, width=axis.width / 16)
-                growth = self.axes[2].length / axis.length
+            old, middle = self.axes[along], np.median(np.abs(places[along]))
+            # Knots go where the error is, if that is where they are sparse: very near no drop, or far from threshold.
+            if along == 2 and middle < old.width:
+                self.axes[along] = old._replace(low=old.low / 16, width=old.width / 16)
+            elif old.width and middle > 1.5 * old.knee:
+                self.axes[along] = old._replace(bulk=4 * old.bulk, knee=4 * old.knee)
+            growth = 1.5 if self.axes[along] is old else self.axes[along].length / old.length
             self.counts[along] = math.ceil(self.counts[along] * growth)
         return set(stale)
 

@@ -1,12 +1,18 @@
 """A designer's definitions in a deck. They may come from a saved file, so they are checked here once more."""
 
+import re
+
 from circuits.exceptions import InputError
 from netlists.decks.dialects import compatibility_line, stated_mode
 from netlists.decks.text import Deck, comment, number
 from netlists.models.library import RESERVED_PREFIX, Library, require_harmless
 from netlists.models.numbers import spice_number
-from netlists.models.statements import split
+from netlists.models.statements import Statement, split
 from netlists.models.transistors import card_kind
+
+_OUR_PARAMETERS = set(
+    "gain shift rate fgain cgain fshift cshift offset hgain pedestal trim lowest highest taper".split()
+)  # noqa: SIM905
 
 
 def _claim(deck: Deck, name: str, value: str) -> bool:
@@ -19,6 +25,17 @@ def _claim(deck: Deck, name: str, value: str) -> bool:
     return is_first
 
 
+def _unshadowed(statements: list[Statement]) -> Library:
+    """ngspice looks for a parameter in each enclosing subcircuit first, and would find ours of the same name."""
+    library = Library(statements)
+    parameters = [name for each in library.definitions if each.head.keyword == ".param" for name in each.names]
+    if not (clashes := "|".join(sorted(set(parameters) & _OUR_PARAMETERS))):
+        return library
+    # On a card, a name before an equals sign is the simulator's own.
+    patterns = {True: rf"(?i)\b({clashes})\b(?!\s*=(?!=))", False: rf"(?i)\b({clashes})\b"}
+    return Library(s._replace(text=re.sub(patterns[s.keyword == ".model"], r"own_\1", s.text)) for s in statements)
+
+
 def checked_lines(lines: str) -> str:
     statements = split(lines, "a part's text")
     for statement in statements:
@@ -28,7 +45,7 @@ def checked_lines(lines: str) -> str:
 
 def add_definitions(deck: Deck, heading: str, text: str, *, is_edge: bool = False) -> None:
     """What an earlier part has brought, such as the same op-amp, is left out."""
-    library, lines, temperature = Library(split(text, "a part's definitions")), [], 27.0
+    library, lines, temperature = _unshadowed(split(text, "a part's definitions")), [], 27.0
     if (mode := stated_mode(text)) and _claim(deck, "ngspice's mode", mode):
         lines.append(compatibility_line(mode).strip())
     for statement in library.loose:

@@ -54,11 +54,13 @@ class OwnParts:
     def edge(self, gate: str, body: Body) -> SpiceEdge:
         """The transistor as an edge, with its gate at the node `gate` and its body tied to `body`."""
         library = self._library("transistor")
-        found = Transistor(library, choose_transistor(library, None, "The transistor"), "the transistor")
+        found = Transistor(library, choose_transistor(library, None, "The transistor"), "the transistor", spreads=True)
         if not any(found.size_names) and (self.width, self.length) != (DEFAULT_SIZE, DEFAULT_SIZE):
             raise InputError(f"The transistor {found.name} has a fixed size, so leave out width and length.")
         placement = Placement("", found.letter, found.pins, found.call(self.width, self.length, found.unit), body, 27)
-        return SpiceEdge(placement.edge(multiplies=found.is_card).replace(GATE_NODE, gate), self.transistor)
+        return SpiceEdge(
+            placement.edge(multiplies=found.is_card).replace(GATE_NODE, gate), library.text(found.statements)
+        )
 
     def _library(self, part: str) -> Library:
         return Library(split(getattr(self, part), f"the {part}"))

@@ -29,6 +29,7 @@ _CARDS = {
     **dict.fromkeys(("nmf", "pmf"), ("Z", "dgs")),
 }
 _PIN_NAMES = {"drain": "d", "gate": "g", "source": "s", "body": "b", "bulk": "b", "sub": "b"}
+_OUR_NODES = ("a", "b", "gate", "inner", "body")
 _MODES = (None, "ps", "lt", "hs")
 _PSPICE_PARAMETERS = ("temp", "vt", "gmin")
 _UNDEFINED = re.compile(r"Undefined (?:parameter|number) \[(\w+)\]", re.IGNORECASE)
@@ -135,17 +136,22 @@ def _channel_size(placement: Placement, definition: Definition) -> tuple[float, 
 
 
 class Transistor:
-    """One card or subcircuit, with all that it needs."""
+    """One card or subcircuit, with all that it needs. Unless it `spreads`, its random draws are made nominal."""
 
-    def __init__(self, library: Library, definition: Definition, source: object) -> None:
+    def __init__(self, library: Library, definition: Definition, source: object, *, spreads: bool = False) -> None:
         self.library, self.definition, self.name = library, definition, model_name(definition.head)
         self.label = f"{self.name} of {source}"
         shipped = library.needed(self.name)
-        self.statements = [each._replace(text=nominal(each.text)) for each in shipped]
+        self.statements = shipped if spreads else [each._replace(text=nominal(each.text)) for each in shipped]
         self.is_random = self.statements != shipped
         self.kinds = {card_kind(each) for each in self.statements} - {""}
         self.size_names = _size_names(definition)
         self.is_card = definition.head.keyword == ".model"
+        if self.is_card and self.name in _OUR_NODES:
+            # ngspice finds where an instance's nodes end by looking for a model's name among them.
+            renamed = (re.sub(rf"(?i)^(\.model\s+)({self.name})\b", r"\1own_\2", each.text) for each in self.statements)
+            self.statements = [each._replace(text=text) for each, text in zip(self.statements, renamed, strict=True)]
+            self.name = f"own_{self.name}"
         self.letter, self.pins = _CARDS[card_kind(definition.head)] if self.is_card else ("X", _pins(definition.head))
         scales = [spice_number(each.partition("=")[2]) for each in library.options if "scale" in each.lower()]
         self.unit = scales[-1] if scales else 1.0

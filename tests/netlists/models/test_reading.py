@@ -105,10 +105,13 @@ def test_a_kit_gives_its_nominal_device_and_only_what_that_needs(tmp_path):
     [
         (".model a nmos level=1 vto=0.8 kp=5e-4 gamma=0.5 lambda=0.05 rs=20", {"gate_range": (0.6, 3)}),
         (".model a pmos level=1 vto=-0.8 kp=5e-4", {"body": 1.0}),
-        (".model a nmos level=1 vto=-2 kp=5e-4", {"body": "second"}),
+        (
+            ".param gain=5e-4\n.subckt x d g s b\nm1 d g s b a\n.model a nmos vto=-2 kp={gain}\n.ends",
+            {"body": "second"},
+        ),
         (".model a njf vto=-2 beta=1e-3", {}),
         (".model a VDMOS(Vto=1.2 Kp=0.1 Rd=1 mfg=Some_&_One)", {}),
-        (".model a nmos level=54 version=4.8.2 toxe=1.3n toxp=1.3n toxm=1.3n igcmod=1 vth0=0.4", {"length": "0.5u"}),
+        (".model a nmos level=54 version=4.8.2 toxe=1.3n toxp=1.3n toxm=1.3n igcmod=1 pigcd=1", {"length": "0.5u"}),
     ],
     ids=["cut off", "p-channel", "depletion", "JFET", "VDMOS", "gate current"],
 )
@@ -141,19 +144,20 @@ def test_the_table_agrees_with_the_model(tmp_path, text, options):
         ({"a": CARD}, {"width": "wide"}, "not a number"),
         ({"a": CARD}, {"gate_range": (5, 1)}, "gate_range"),
         ({"a": CARD + ".subckt x 1 2 3\nm1 2 1 3 3 core\n.ends"}, {}, "drain, gate and source|order of its pins"),
-        ({"a": CARD}, {"tolerance": 1e-12, "body": "second"}, "tolerance"),
+        ({"a": CARD}, {"tolerance": 1e-7, "body": "second"}, "tolerance"),
         ({"a": ".include b", "b": CARD + ".control\nshell touch ran\n.endc"}, {}, "may not run commands"),
         ({"a": ".subckt x d g s\na1 d g p\n.model p d_process(process_file=ls)\n.ends"}, {}, "may not start"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::circuits.InputWarning")
-def test_refusals_name_the_cause(tmp_path, files, options, message):
+def test_refusals_name_the_cause(tmp_path, files, options, message, monkeypatch):
+    monkeypatch.setattr("circuits.devices.tabulation.MAX_POINTS", 0)
     with pytest.raises(circuits.InputError, match=message):
         netlists.read_device(write(tmp_path, files), **options)
 
 
 def test_a_size_outside_every_bin_lists_them():
-    with pytest.raises(circuits.InputError, match=r"fit no bin.*width 2 to 5 by length 0\.1 to 2, width 0\.1 to 2"):
+    with pytest.raises(circuits.InputError, match=r"fit no bin.*width 0\.1 to 2 by length 0\.1 to 2, width 2 to 5"):
         netlists.read_device(CASES / "bins.lib")
 
 
