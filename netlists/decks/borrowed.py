@@ -10,9 +10,11 @@ from netlists.models.numbers import spice_number
 from netlists.models.statements import Statement, split
 from netlists.models.transistors import card_kind
 
-_OUR_PARAMETERS = set(
-    "gain shift rate fgain cgain fshift cshift offset hgain pedestal trim lowest highest taper".split()
-)  # noqa: SIM905
+_OUR_PARAMETERS = {
+    *("gain", "shift"),
+    *("rate", "fgain", "cgain", "fshift", "cshift", "offset", "hgain", "pedestal", "trim"),
+    *("lowest", "highest", "taper"),
+}
 
 
 def _claim(deck: Deck, name: str, value: str) -> bool:
