@@ -214,7 +214,7 @@ class _Table:
             levels = coefficients(np.arcsinh(self.conductances / unit), 3)
             spline = Spline(self.polarity, self.limits, np.array(self.axes), self.threshold, unit, levels, leaks)
             fits.append(Fit(spline, float(self.errors(spline)[0].max())))
-            if fits[0].error < 3 * self.aim:
+            if fits[0].error < 6 * self.aim:
                 break
         least = min(fit.error for fit in fits)
         return next(fit for fit in fits if fit.error <= 1.5 * least)
@@ -263,7 +263,8 @@ def tabulate(sweep: Sweep, limits: Floats, polarity: int, floats: bool, toleranc
         tolerance: V.
         faint: Every node is taken to have at least this share of the device's greatest conductance.
     """
-    table = _Table(mirrored(sweep, polarity), np.sort(polarity * limits), polarity, floats, tolerance / 3, faint)
+    # Errors add up along a path through a network, so each edge aims well below the tolerance.
+    table = _Table(mirrored(sweep, polarity), np.sort(polarity * limits), polarity, floats, tolerance / 6, faint)
     stale, fits = set(range(5)), []
     for _ in range(_MAX_ROUNDS):
         table.sample(stale)
