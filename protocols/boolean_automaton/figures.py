@@ -159,7 +159,7 @@ def tables(outcome: Outcome, figure: Figure) -> None:
             factors.ecdf(scores.clip(-1), color=colour, linestyle=style, label=None if suffix else name)
         if suffix != "held_out":
             synergy.ecdf(outcome.patterns[f"{suffix}_synergy".lstrip("_")], color="k", linestyle=style)
-    synergy.set(title="Synergy", xlabel="Bits beyond the two offsets alone", ylabel="Cumulative share of pairs")
+    synergy.set(title="Synergy", xlabel="Synergy of two offsets (bits)", ylabel="Cumulative share of pairs")
     skip_grams.set(title="Skip-gram tables", xlabel="Offsets used", ylabel=_BPC)
     factors.locator_params(axis="x", nbins=5)
     factors.set(title="Factor map", xlabel="R² (cut off at −1)", ylabel="Cumulative share of units")

@@ -43,7 +43,7 @@ def _seed_points(
                 marks.append((centre, reported[name][measure]))
     if marks:
         axes.plot(*np.transpose(marks), "D", color="black", markerfacecolor="none", markersize=5, label="Published")
-    axes.set_xticks(range(len(groups)), [textwrap.fill(label, 14) for label in groups.values()])
+    axes.set_xticks(range(len(groups)), [textwrap.fill(label, 11) for label in groups.values()])
 
 
 def _accuracy(outcomes: Outcomes, groups: Mapping[str, str], main: Arm, axes: Axes) -> None:

@@ -30,7 +30,7 @@ def trajectory(observed: Floats, true: Indices, chosen: Indices, matrices: Float
         image = axes.imshow(states[:, 0].T, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
         axes.set(title=title, xlabel="Frame", yticks=[])
     panels[0].set_ylabel("Coordinate of entity 0")
-    sheet.colorbar(image, ax=panels, pad=0.02)
+    sheet.colorbar(image, ax=panels, pad=0.02, label="Value")
     error_axes.axhline(2 / observed.shape[-1], color=PALETTE[-1], linestyle=":", label="Unrelated")
     error_axes.set(xlabel="Frame", ylabel="Mean squared error")
     sheet.legend(loc="outside upper right", ncols=3)

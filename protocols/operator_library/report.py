@@ -60,7 +60,7 @@ def _decomposition(outcomes: Outcomes) -> Section:
             "were set to approximate its replay error, and test size its null: agreement there is calibration.",
             Table("The main comparison", pd.DataFrame(rows, columns=["Measure", "Ours", "Published"])),
             Page(
-                "A test episode of each compound from the first seed, with the twelve replays that end closest.",
+                "A test episode of each compound, from the first seed. At most twelve episodes and replays are shown.",
                 render_page(first["matrices"], rules, examples, labels, first["example_errors"]),
                 440,
             ),

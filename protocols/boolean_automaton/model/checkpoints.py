@@ -21,11 +21,12 @@ _REMEDY = "Give --checkpoint a file from the checkpoints folder of an earlier ru
 
 
 def checkpoint_bytes(network: Network) -> bytes:
+    """The contents of an .npz checkpoint of `network`."""
     return files.npz_bytes(network.arrays())
 
 
 def read_checkpoint(path: Path) -> Network:
-    """The weights in one of our checkpoints, or in a file of the published layout."""
+    """The weights at `path`: one of our checkpoints, or a file of the published layout."""
     content = read_start(path, _PUBLISHED_BYTES + 1)
     if content.startswith(_ZIP_SIGNATURE):
         arrays = files.read_npz(Path(path), remedy=_REMEDY)

@@ -75,7 +75,7 @@ def _sources(trace: Trace, step: int, unit: int) -> list[Source]:
 
 
 def justify(trace: Trace, position: int) -> Justification:
-    """Explain the prediction made after reading the byte at `position`."""
+    """Explain the prediction that `trace`, from `Network.run`, made after the byte at `position`, counted from 0."""
     network, text = trace.network, trace.text
     if not 0 <= position < len(text) - 1:
         raise InputError(f"Position {position} makes no prediction. Choose one from 0 to {len(text) - 2}.")

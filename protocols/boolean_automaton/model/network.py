@@ -61,7 +61,7 @@ class Network:
 
     @classmethod
     def initial(cls, rng: np.random.Generator, units: int = UNITS) -> Self:
-        """Matrices uniform on ±1/256, and zero biases."""
+        """For `units` units, matrices that `rng` draws uniformly on ±1/256, and zero biases."""
         sizes = shapes(units).items()
         return cls(*(rng.uniform(-1, 1, shape) / 256 if len(shape) == 2 else np.zeros(shape) for _, shape in sizes))
 
@@ -82,7 +82,7 @@ class Network:
         return self.replace(**moved)
 
     def run(self, text: Text, activation: int = TANH, start: ArrayLike = 0.0) -> "Trace":
-        """Read `text` from the state `start`."""
+        """Read the bytes of `text` from the state `start`, (units,). `activation` is a code of the kernel."""
         text = as_text(text)
         drives, states = (aligned_zeros((len(text) + extra, self.units), np.float32) for extra in (0, 1))
         states[0] = start

@@ -25,7 +25,7 @@ def read_start(path: Path, count: int) -> bytes:
 
 
 def read_text(path: Path | None = None, length: int = 1024) -> Text:
-    """The first `length` bytes of a file, or of the bundled sample."""
+    """The first `length` bytes of the file at `path`, or of the bundled sample, as uint8."""
     if length < 2:
         raise InputError(f"length is {length}, but a text needs at least two bytes.")
     content = read_start(path or SAMPLE, length)

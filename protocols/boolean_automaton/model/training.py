@@ -28,7 +28,7 @@ _HIGHEST_REPORTED_LOSS = -math.log(1e-8)
 
 @dataclass(frozen=True)
 class Recipe:
-    """`rate` is where the cosine schedule starts."""
+    """An `optimiser` and its `epochs`, passes over the text. `rate` is where the cosine schedule starts."""
 
     optimiser: Optimiser = "sgd"
     epochs: int = 4000
@@ -88,6 +88,7 @@ def epochs(
 def train(start: Network, text: Text, recipe: Recipe, mask: Network | None = None) -> tuple[Network, Floats]:
     """The best weights among the epochs that set a record in running bpc, and the running bpc of every epoch.
 
+    `start` learns the bytes of `text` by `recipe`. `mask`, of the same shapes, is 0 at weights that stay absent.
     Records are scored afresh: the last updates of a good epoch can leave weights that are several times worse.
     """
     best, lowest, record, curve = start, math.inf, math.inf, []

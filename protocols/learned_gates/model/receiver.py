@@ -58,7 +58,7 @@ class Receiver:
 
     @classmethod
     def load(cls, folder: str | Path, model: str = "adaptive", seed: int | None = None) -> Self:
-        """A trained receiver from a results folder's seal; by default that of the first initialisation."""
+        """A trained `model` from the seal of a results `folder`. `seed` names its initialisation, or else the first."""
         return cls.from_seal(Seal.read(Path(folder)), model, seed)
 
     @classmethod
@@ -81,11 +81,11 @@ class Receiver:
         return replace(self, wiring=self.wiring._replace(**ABLATIONS[ablation]))  # type: ignore[arg-type]
 
     def run(self, histories: ArrayLike, *, seed: int = 0) -> Readout:
-        """Read the memory that each history of 32 steps leaves. `seed` draws the noise."""
+        """Read the memory that each of `histories`, (n, 32), leaves. `seed` draws the noise."""
         return self.read(memory_states(histories), seed=seed)
 
     def read(self, states: ArrayLike, *, seed: int = 0) -> Readout:
-        """Read memories of 12 values as they are. Errors are the mean over the branches."""
+        """Read `states`, (n, 12), as they are. `seed` draws the noise. Errors are the mean over the branches."""
         rows, random = checked_rows("states", states, BRANCHES), np.random.default_rng(seed)
         noise = NOISE * random.standard_normal((len(rows), READS + 1))
         logits = random_logits(random, len(rows) if self.wiring.is_random else 0)

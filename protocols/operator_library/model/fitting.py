@@ -59,6 +59,8 @@ def fit_library(
 ) -> Library:
     """Learn one slot for each of `primitives` rules from unlabelled episodes that each follow a single rule.
 
+    `trajectories` is (episodes, frames, entities, dimensions), or a list of episodes. `gain` and `coupling` are the
+    constants of `Library`, `updates` counts Adam's steps, and `seed` draws the start and the batches.
     With `latent`, states have that many dimensions, and `heads` encoders are learned beside the slots.
     """
     episodes = Episodes.of(trajectories)

@@ -101,6 +101,7 @@ class Library:
     ) -> Decomposition:
         """Score every sequence of `depth` distinct slots on every episode, under the head that suits it best.
 
+        `trajectories` is (episodes, frames, entities, dimensions), or a list of episodes, shared among `threads`.
         Each frame is predicted from the observed one before it. With `free_replay`, all follow from frame 0 alone,
         which is the published test and a harder one, since noise compounds.
         """

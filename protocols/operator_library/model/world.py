@@ -20,7 +20,7 @@ ENTITIES = (3, 4)
 
 
 def compounds(primitives: int, depth: int) -> Indices:
-    """Every sequence of `depth` distinct primitives, one a row, with the first applied first."""
+    """Every sequence of `depth` distinct `primitives`, one a row, with the first applied first."""
     count = count_compounds(primitives, depth)
     return np.fromiter(itertools.permutations(range(primitives), depth), np.dtype((np.intp, (depth,))), count)
 
@@ -67,6 +67,7 @@ class World:
         gain: float = GAIN,
         gated: bool = False,
     ) -> Self:
+        """`primitives` rules on states of `dimensions`, drawn by `rng` (or a seed), `gated` or not, at `gain`."""
         rng = np.random.default_rng(rng)
         matrices = gaussian(rng, MATRIX_SD, primitives, 2, dimensions, dimensions)
         return cls(matrices, gain, gaussian(rng, MATRIX_SD, primitives, dimensions, dimensions) if gated else None)
@@ -86,9 +87,9 @@ class World:
     def sample(
         self, depth: int, per_cell: int, rng: np.random.Generator | int, entities: Sequence[int] = ENTITIES
     ) -> tuple[Episodes, Indices]:
-        """`per_cell` episodes for each rule of `depth` and each entity count, shuffled, and the rule of each.
+        """`per_cell` episodes for each rule of `depth` and each count of `entities`, and the rule of each.
 
-        A rule is given as its row in `compounds(primitives, depth)`.
+        `rng`, a generator or seed, draws and shuffles them. A rule is a row of `compounds(primitives, depth)`.
         """
         primitives, _, _, dimensions = self.matrices.shape
         rng, rules = np.random.default_rng(rng), compounds(primitives, depth).tolist()
