@@ -17,11 +17,13 @@ FULL_SCALE = 4.985 / 11
 """V. The range of the board's node voltages."""
 
 JUNCTION_LEAK = 1e-15
-"""S. The leak of a nonlinear device (SPICE's `gmin`), which defines the voltage of a node that is cut off."""
+"""S. The leak of a device that can turn off (SPICE's `gmin`), which defines the voltage of a node that is cut off."""
 
 TERMINALS = ("gate", "first", "second")
 GATE, FIRST, SECOND = range(3)
 MAX_LEVELS = 2**24
+# V. A device that is off at the board's voltages, such as a PMOS below its supply, is tried at the later ones.
+_TRIAL_DROPS = (FULL_SCALE / 4, 1, -1, 5, -5, 25, -25)
 
 
 class LaneCode(NamedTuple):
@@ -72,7 +74,7 @@ class Element(ABC):
             require_count("levels", self.levels, 2, MAX_LEVELS)
         low, high = finite_array("gate_range", self.gate_range, (2,)).tolist()
         require_number("The highest gate", high, low, above=True)
-        require_number("initial_gate", self.initial_gate, low, high)
+        require_number("initial_gate, which must lie within gate_range,", self.initial_gate, low, high)
         object.__setattr__(self, "gate_range", (low, high))
 
     @abstractmethod
@@ -98,12 +100,29 @@ class Element(ABC):
 
     @cached_property
     def conductance_per_volt(self) -> float:
-        """A/V², on average over `gate_range`. Where it is negative, learning drives the gate the other way."""
-        low, high = self.gate_range
-        # Both directions count, since a rectifier conducts in one only.
-        first, second = FULL_SCALE / 4 * np.eye(2)
-        rise = self.current(np.full(2, high), first, second) - self.current(np.full(2, low), first, second)
-        return float(np.mean(rise / (first - second)) / (high - low))
+        """A/V², in size the mean over `gate_range`, with the sign that it has at `initial_gate`.
+
+        Where it is negative, learning drives the gate the other way.
+        """
+        gates, signs, size = self._gate_response
+        return size * signs[abs(gates - self.initial_gate).argmin()] if len(signs) else size
+
+    @cached_property
+    def _gate_response(self) -> tuple[Floats, Floats, float]:
+        """Gates at which the conductance changes, the sign of each change, and the mean size of all, in A/V²."""
+        gates = np.linspace(*self.gate_range, 129)
+        for volts in _TRIAL_DROPS:
+            # Both directions count, since a rectifier conducts in one only.
+            first, second = volts * np.eye(2)
+            conductances = np.broadcast_to(self.current(gates[:, None], first, second) / (first - second), (129, 2))
+            if not np.isfinite(conductances).all():
+                continue
+            rises, rounding = np.diff(conductances, axis=0), 1e-12 * abs(conductances).max()
+            if (abs(rises) > rounding).any():
+                net, size = rises.sum(axis=1), abs(rises).mean() / (gates[1] - gates[0])
+                clear = abs(net) > rounding
+                return (gates[1:] + gates[:-1])[clear] / 2, np.sign(net[clear]), float(size)
+        return np.empty(0), np.empty(0), 0.0
 
     @property
     def node_range(self) -> tuple[float, float]:
@@ -120,7 +139,11 @@ class Element(ABC):
 
     def leaks(self, edges: NDArray[np.intp], ground: int) -> list[tuple[Any, Any, Any]]:
         """The fixed links that come with these edges: first nodes, second nodes and conductances in S."""
-        return [] if self.is_linear else [(edges[:, 0], edges[:, 1], JUNCTION_LEAK)]
+        return [] if self._always_conducts else [(edges[:, 0], edges[:, 1], JUNCTION_LEAK)]
+
+    @cached_property
+    def _always_conducts(self) -> bool:
+        return self.is_linear and bool(np.all(self.formula(np.linspace(*self.gate_range, 33), 1.0, 0.0) > 0))
 
     def spice(self, name: str, gate: str, choice: str) -> SpiceEdge:
         """`name` is free for a model, `gate` is the gate's node, and `choice` is the simulator's np.where."""

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from circuits.arrays import Floats
 from circuits.checks import require_kind
 from circuits.devices.base import FIRST, FULL_SCALE, SECOND, TERMINALS, Element
-from circuits.exceptions import InputError
-from circuits.expressions.formula import Formula
+from circuits.exceptions import InputError, warn
+from circuits.expressions.formula import Formula, name_of, traced_twice
 
 _PROBES = np.linspace(0, FULL_SCALE, 12)
+_SIDES = np.array([[1.0], [-1.0]])
+# S. Formulas give more than this for the slope of a square root at 0.
+_STEEPEST = 1e60
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Device(Element):
 
     Attributes:
         law: `law(gate, first, second)` takes three voltages in V, and returns the amperes from the first node to the
-            second. It is called once, here, on stand-ins that record it as a formula. So it keeps to arithmetic and
+            second. It is called only here, on stand-ins that record it as a formula. So it keeps to arithmetic and
             NumPy's functions, with `np.where` in place of `if`. The current must not fall as the drop grows.
         name: For messages; by default the function's.
     """
@@ -33,10 +36,11 @@ class Device(Element):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_kind("law", self.law, Callable, "a function of (gate, first, second)")
-        object.__setattr__(self, "name", self.name or getattr(self.law, "__name__", "law"))
+        object.__setattr__(self, "name", self.name or name_of(self.law))
         if not isinstance(self.law, Formula):
-            object.__setattr__(self, "law", Formula.trace(self.law, TERMINALS))
+            object.__setattr__(self, "law", traced_twice(Formula.trace, self.law, TERMINALS))
         self._check_law()
+        self._check_gate()
 
     def current(self, gate: Any, first: Any, second: Any) -> Any:
         return self.law(gate, first, second)
@@ -65,6 +69,21 @@ class Device(Element):
                     f"gate_range of {self.gate_range}."
                 )
 
+    def _check_gate(self) -> None:
+        """The plain rule moves a gate one way for more conductance, and cannot know where that stops being so."""
+        gates, signs, _ = self._gate_response
+        if len(turns := np.flatnonzero(np.diff(signs))):
+            warn(
+                f"The conductance of {self.name} turns back near a gate of {gates[turns[0] : turns[0] + 2].mean():.3g} "
+                "V. Learning takes its direction from initial_gate, and so drives a gate the wrong way beyond a turn. "
+                "End gate_range there, or use edge.gate in a rule of your own."
+            )
+        elif self.learns and not len(signs):
+            warn(
+                f"The gate of {self.name} does not change its conductance within gate_range, {self.gate_range} V, so "
+                "the plain rule cannot train it. Check that range, or use Clamp.gradient() or a rule of your own."
+            )
+
     def _faults(self, gates: Floats) -> dict[str, NDArray[np.bool_]]:
         """The solver starts from 0 V and does not pivot, so it needs finite slopes that do not fall."""
         formula, volts = self.formula, np.meshgrid(gates, _PROBES, _PROBES, indexing="ij")
@@ -74,9 +93,16 @@ class Device(Element):
         )
         with np.errstate(all="ignore"):
             slope = by_first - by_second
+        # A kink can hide a root's slope at a drop of exactly 0, but not its growth on the way there.
+        near, nearer = (
+            np.broadcast_to(abs(formula.derivative(FIRST)(gates, drop * _SIDES, 0.0)), (2, len(gates))).max(axis=0)
+            for drop in (1e-12, 1e-90)
+        )
+        infinite = ~(abs(slope) < _STEEPEST)
+        infinite[:, 0, 0] |= nearer > 1e3 * near
         rounding = 1e-12 * np.max(abs(slope), where=np.isfinite(slope), initial=0)
         return {
             "has no finite current": ~np.isfinite(current),
-            "has no finite slope": ~np.isfinite(slope),
+            "has no finite slope": infinite,
             "has a current that falls as first − second grows": slope < -rounding,
         }

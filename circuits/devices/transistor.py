@@ -43,7 +43,8 @@ class Transistor(GatedChannel):
         tangent = np.maximum(rest - bias * (0.5 / rest), 0)
         depletion = np.where(bias > 0, tangent, np.sqrt(abs(self.surface_potential - bias)))
         pinch_off = gate - self.threshold - self.body_effect * (depletion - rest)
-        forward, reverse = np.maximum(pinch_off - second, 0), np.maximum(pinch_off - first, 0)
+        # The squares have no kink, so np.where spares the work that np.maximum's slope takes at a tie.
+        forward, reverse = (np.where(each > 0, each, 0) for each in (pinch_off - second, pinch_off - first))
         modulation = 1 + self.channel_modulation * abs(first - second)
         return 0.5 * self.slope * modulation * ((forward - reverse) * (forward + reverse))
 

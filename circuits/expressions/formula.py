@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from circuits.arrays import Floats
 from circuits.exceptions import InputError
 from circuits.expressions.operations import OPERATIONS
-from circuits.expressions.tracing import MAX_STEPS, Expression, Step, Tape, as_operand
+from circuits.expressions.tracing import KEEPS_STATE, MAX_STEPS, Expression, Step, Tape, as_operand
 
 MAX_SPICE_CHARACTERS = 200_000
+_Traced = TypeVar("_Traced")
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,7 @@ class Formula:
                 results = function(*(tape.record("input", position) for position in range(len(names))))
             outputs = [tape.position(as_operand(each)) for each in (results if type(results) is tuple else [results])]
         except (InputError, TypeError, AttributeError) as error:
-            call = f"{getattr(function, '__name__', 'function')}({', '.join(names)})"
-            raise InputError(f"Cannot make a formula of {call}: {error}.") from error
+            raise refusal(function, names, error) from error
         return cls(len(names), *_pruned(tape.steps, outputs))
 
     @classmethod
@@ -141,6 +142,24 @@ class Formula:
 
     def _results(self, values: Sequence[Any]) -> Any:
         return values[self.outputs[0]] if len(self.outputs) == 1 else tuple(values[each] for each in self.outputs)
+
+
+def name_of(function: Any) -> str:
+    """Of a function, a `functools.partial` of one, or an object that can be called."""
+    inner = function.func if isinstance(function, partial) else function
+    return getattr(inner, "__name__", type(inner).__name__)
+
+
+def refusal(function: Any, names: Sequence[str], cause: object) -> InputError:
+    return InputError(f"Cannot make a formula of {name_of(function)}({', '.join(names)}): {cause}.")
+
+
+def traced_twice(trace: Callable[..., _Traced], function: Callable[..., Any], names: Sequence[str]) -> _Traced:
+    """For a user's function, since a single trace would silently freeze its state or its noise."""
+    first, second = trace(function, names), trace(function, names)
+    if repr(first) != repr(second):  # As text, a NaN equals itself.
+        raise refusal(function, names, KEEPS_STATE)
+    return first
 
 
 def _is_constant(step: Step) -> bool:

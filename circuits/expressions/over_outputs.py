@@ -6,15 +6,17 @@ further result, and takes its value as a further input.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from circuits.exceptions import InputError
-from circuits.expressions.formula import Formula
+from circuits.expressions.formula import Formula, refusal, traced_twice
+from circuits.expressions.operations import COMPOUNDS
 
 MAX_TOTALS = 64
+_REDUCTIONS = ("sum", "mean", "max", "min", "argmax", "argmin", "any", "all", "var", "std")
 # The formula's inputs: the output's index, the number of outputs, the function's two arguments, and then the totals.
 INDEX, COUNT, FIRST, SECOND, TOTALS = range(5)
 
@@ -55,12 +57,20 @@ class Values(np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__" or set(options) - {"out"}:
             raise InputError(f"np.{ufunc.__name__} must be called plainly")
-        return self.__array_function__(ufunc, (), operands, {})
+        found = self.__array_function__(ufunc, (), operands, {})
+        # An array is changed in place, under all its names. A single number is not.
+        for out in options.get("out", ()):
+            if isinstance(out, Values) and out.ndim:
+                out.value = found.value
+                return out
+        return found
 
     def __array_function__(self, function: Callable[..., Any], types: Any, operands: Any, options: Any) -> Any:
         name = function.__name__.replace("amax", "max").replace("amin", "min")
-        if name in ("sum", "mean", "max", "min"):
+        if name in _REDUCTIONS:
             return getattr(self, name)(*operands[1:], **options)
+        if name in ("select", "piecewise"):
+            return COMPOUNDS[name](*operands, **options)
         if name in ("dot", "matmul"):
             return (operands[0] * operands[1]).sum()
         if name == "norm" and len(operands) == 1 and not options:
@@ -73,23 +83,51 @@ class Values(np.lib.mixins.NDArrayOperatorsMixin):
         )
         return Values(self.trace, function(*values, **options), ndim)
 
-    def sum(self) -> "Values":
+    # There is one axis, so naming it changes nothing.
+    def sum(self, axis: int | None = None) -> "Values":
         return Values(self.trace, self.trace.total(self.value), 0) if self.ndim else self
 
-    def mean(self) -> "Values":
+    def mean(self, axis: int | None = None) -> "Values":
         return self.sum() / self.size
 
-    def max(self) -> "Values":
+    def max(self, axis: int | None = None) -> "Values":
         return Values(self.trace, self.trace.total(self.value, True), 0) if self.ndim else self
 
-    def min(self) -> "Values":
+    def min(self, axis: int | None = None) -> "Values":
         return -(-self).max()
+
+    def argmax(self, axis: int | None = None) -> "Values":
+        places = Values(self.trace, self.trace.inputs[INDEX], 1)
+        return np.where(self < self.max(), np.inf, places).min()  # type: ignore[call-overload]
+
+    def argmin(self, axis: int | None = None) -> "Values":
+        return (-self).argmax()
+
+    def any(self, axis: int | None = None) -> "Values":
+        return (self != 0).max()
+
+    def all(self, axis: int | None = None) -> "Values":
+        return (self != 0).min()
+
+    def var(self, axis: int | None = None) -> "Values":
+        return ((self - self.mean()) ** 2).mean()
+
+    def std(self, axis: int | None = None) -> "Values":
+        return self.var() ** 0.5
+
+    def astype(self, kind: Any) -> "Values":
+        return Values(self.trace, self.value.astype(kind), self.ndim)
+
+    def clip(self, *limits: Any, **named: Any) -> Any:
+        return COMPOUNDS["clip"](self, *limits, **named)
 
     @property
     def size(self) -> "Values":
         return Values(self.trace, self.trace.inputs[COUNT] if self.ndim else 1.0, 0)
 
-    def __getitem__(self, index: int) -> "Values":
+    def __getitem__(self, index: "int | Values") -> "Values":
+        if self.ndim and isinstance(index, Values) and not index.ndim:
+            return Values(self.trace, np.where(self.trace.inputs[INDEX] == index.value, self.value, 0.0), 1).sum()
         if not (self.ndim and isinstance(index, int | np.integer)):
             raise InputError("only an array can be indexed, and only by a whole number. Use np.where to choose outputs")
         trace = self.trace
@@ -136,8 +174,7 @@ class OutputFormula:
         try:
             formula = Formula.trace(at_one_output, ["x"] * (TOTALS + MAX_TOTALS))
         except InputError as error:
-            call = f"{getattr(function, '__name__', 'function')}({', '.join(names)})"
-            raise InputError(f"Cannot make a formula of {call}: {error.__cause__}.") from error
+            raise refusal(function, names, error.__cause__) from error
         (trace,) = traces
         return cls(formula, tuple(trace.maxima), max([trace.fewest, *trace.lengths]), min(trace.lengths, default=None))
 
@@ -234,7 +271,8 @@ class OutputFormula:
 
 def as_formula(function: Callable[..., Any], names: Sequence[str], summed: bool = False) -> OutputFormula:
     """`function` traced, unless it has been. It must have one result."""
-    formula = function if isinstance(function, OutputFormula) else OutputFormula.trace(function, names, summed)
+    trace = partial(OutputFormula.trace, summed=summed)
+    formula = function if isinstance(function, OutputFormula) else traced_twice(trace, function, names)
     if formula.results != 1:
         raise InputError(f"A function of ({', '.join(names)}) returns {formula.results} results, but must return one.")
     return formula

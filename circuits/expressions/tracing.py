@@ -1,6 +1,7 @@
 """Stand-ins for numbers, which record what a function does with them."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -11,6 +12,7 @@ from circuits.expressions.operations import COMPOUNDS, OPERATIONS
 
 MAX_STEPS = 20_000
 _LARGEST_MULTIPLIED_POWER = 64
+KEEPS_STATE = "it changes from call to call, but a formula can keep no state and draw no random numbers"
 
 Step = tuple[Any, ...]
 """("input", position), ("number", value), or an operation's name and the earlier steps that are its operands."""
@@ -32,7 +34,11 @@ class Tape:
         return Expression(self, self._positions[step])
 
     def position(self, value: "Expression | float") -> int:
-        return (value if isinstance(value, Expression) else self.record("number", value)).position
+        if not isinstance(value, Expression):
+            return self.record("number", value).position
+        if value.tape is not self:
+            raise InputError(KEEPS_STATE)
+        return value.position
 
 
 class Expression(np.lib.mixins.NDArrayOperatorsMixin):
@@ -40,9 +46,8 @@ class Expression(np.lib.mixins.NDArrayOperatorsMixin):
         self.tape, self.position = tape, position
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        # An augmented assignment passes itself as `out`, and takes the result in its place.
-        if method != "__call__" or set(options) - {"out"}:
-            raise InputError(f"np.{ufunc.__name__} must be called plainly, on single numbers")
+        if method != "__call__" or options:
+            raise InputError(f"np.{ufunc.__name__} must be called plainly, on single numbers and without out=")
         return self._apply(ufunc.__name__, *operands)
 
     def __array_function__(self, function: Callable[..., Any], types: Any, operands: Any, options: Any) -> Any:
@@ -57,6 +62,24 @@ class Expression(np.lib.mixins.NDArrayOperatorsMixin):
         raise InputError("it turns a value into a plain number, as the functions of `math` do. Use NumPy's, as np.tanh")
 
     __int__ = __index__ = __float__
+
+    def _not_in_place(self, other: Any) -> Any:
+        """As for a number, x += y then means x = x + y."""
+        return NotImplemented
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = _not_in_place
+    __ipow__ = __iand__ = __ior__ = _not_in_place
+
+    def astype(self, kind: Any) -> "Expression":
+        if not np.issubdtype(kind, np.floating):
+            raise InputError("it changes a value's type. Compare it, or use np.floor or np.rint")
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        """Methods such as x.clip. NumPy also calls these on what np.asarray has wrapped."""
+        if name not in OPERATIONS and name not in COMPOUNDS:
+            raise AttributeError(f"it asks for .{name} of a value, which is a single number here")
+        return partial(self._apply, name, self)
 
     def _apply(self, name: str, *operands: Any, **options: Any) -> Any:
         if name in COMPOUNDS:
@@ -93,9 +116,20 @@ def _is(value: Expression | float, number: float) -> bool:
     return isinstance(value, float) and value == number
 
 
+def _is_negative_magnitude(value: Expression | float) -> bool:
+    return any(_operands(inner, "absolute") for inner in _operands(value, "negative"))
+
+
 def _simplified(name: str, *operands: Any) -> Any:
-    """Identities that round alike, and clear away the zeros and ones of a derivative. None if there is none."""
+    """Identities, most of which clear away the zeros and ones of a derivative. None if there is none."""
     match name, *operands:
+        # As people write it, ln(1 + eˣ) overflows, and in ngspice it silently levels off at x = 228.
+        case "log1p", x if (power := _operands(x, "exp")) and not _is_negative_magnitude(power[0]):
+            return np.logaddexp(0.0, power[0])
+        case "log", x if terms := _operands(x, "add"):
+            for one, other in (terms, terms[::-1]):
+                if _is(one, 1) and _operands(other, "exp"):
+                    return np.log1p(other)
         case ("add", float(0), x) | ("add" | "subtract", x, float(0)) | ("divide" | "power", x, float(1)):
             return x
         case "subtract", float(0), x:

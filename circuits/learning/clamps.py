@@ -9,6 +9,7 @@ import numpy as np
 from circuits.checks import require_kind, require_number
 from circuits.devices.base import FULL_SCALE
 from circuits.exceptions import InputError
+from circuits.expressions.formula import name_of
 from circuits.expressions.over_outputs import as_formula
 
 
@@ -20,7 +21,7 @@ def _one_exposure(errors: Any, pushes: Any) -> float:
 class Clamp:
     """What is done to an output that has an error. One without an error floats; a differential one splits its shift.
 
-    Its functions take arrays of shape (outputs,), and use NumPy's functions. They are called once, here, and kept as
+    Its functions take arrays of shape (outputs,), and use NumPy's functions. They are called only here, and kept as
     formulas. The constructors below make the usual clamps.
 
     Attributes:
@@ -49,7 +50,7 @@ class Clamp:
         require_kind("window", self.window, Callable, "a function of (errors, pushes)")
         if self.exact and (self.centres or not self.injects):
             raise InputError("An exact clamp needs injects=True, and cannot be centred. Use Clamp.gradient().")
-        object.__setattr__(self, "name", self.name or getattr(self.push, "__name__", "own"))
+        object.__setattr__(self, "name", self.name or name_of(self.push))
         object.__setattr__(self, "push", as_formula(self.push, ("errors", "outputs")))
         object.__setattr__(self, "window", as_formula(self.window, ("errors", "pushes")))
         if self.window.differs_by_output:

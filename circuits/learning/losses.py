@@ -9,6 +9,7 @@ import numpy as np
 from circuits.arrays import Floats
 from circuits.checks import require_kind
 from circuits.exceptions import InputError
+from circuits.expressions.formula import name_of
 from circuits.expressions.over_outputs import Values, as_formula
 
 _ARGUMENTS = ("outputs", "targets")
@@ -18,7 +19,7 @@ _ARGUMENTS = ("outputs", "targets")
 class Loss:
     """Functions of one sample's outputs and targets, both in V with shape (outputs,), in NumPy's functions.
 
-    They are called once, here, and kept as formulas. A result with a value for each output is summed.
+    They are called only here, and kept as formulas. A result with a value for each output is summed.
 
     Attributes:
         cost: V². Each output's *error*, how far it is asked to move, is minus the cost's derivative by that output.
@@ -37,7 +38,7 @@ class Loss:
 
     def __post_init__(self) -> None:
         require_kind("cost", self.cost, Callable, "a function of (outputs, targets)")
-        object.__setattr__(self, "name", self.name or getattr(self.cost, "__name__", "own"))
+        object.__setattr__(self, "name", self.name or name_of(self.cost))
         object.__setattr__(self, "cost", as_formula(self.cost, _ARGUMENTS, summed=True))
         object.__setattr__(self, "score", as_formula(self.score or self.cost, _ARGUMENTS, summed=True))
         if self.cost.is_flat:

@@ -44,7 +44,16 @@ def junction(gate, first, second):
     return 1e-9 * gate * np.expm1((first - second) / 0.03) + 1e-6 * (first - second)
 
 
+def poole_frenkel(gate, first, second):
+    return 1e-5 * gate * (first - second) * np.exp(4 * np.sqrt(abs(first - second)))
+
+
+def sharp_softplus(gate, first, second):
+    return 4e-8 * (np.log(1 + np.exp(100 * (gate - second))) ** 2 - np.log(1 + np.exp(100 * (gate - first))) ** 2)
+
+
 LAWS = [tanh_edge, ekv, memristor, rectifier, power_law, square_law, potentiometer, junction]
+LAWS += [poole_frenkel, sharp_softplus]
 
 
 def mixed(network):

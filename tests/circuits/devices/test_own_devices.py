@@ -68,6 +68,43 @@ def test_an_edge_that_conducts_less_at_a_higher_gate_still_learns(clamp):
     assert errors[-1] < 0.05 < errors[0]
 
 
+def test_a_device_that_is_off_at_the_boards_voltages_still_learns_the_right_way():
+    def pmos(gate, first, second):
+        return 1e-4 * (np.maximum(first - gate - 0.7, 0) ** 2 - np.maximum(second - gate - 0.7, 0) ** 2)
+
+    network = circuits.layered_network(2, 1, differential=False, constants=(), element=circuits.Device(pmos))
+    errors = circuits.train(network, circuits.Task([[5.0, 4.6]], [4.9]), epochs=50, exposure=0.01).errors[0]
+    assert errors[-1] < 1e-3 * errors[0]
+
+
+@pytest.mark.parametrize(("start", "sign"), [(1.5, 1), (2.5, -1)])
+def test_a_conductance_with_a_peak_is_reported_and_learns_on_the_side_where_it_starts(start, sign):
+    with pytest.warns(circuits.InputWarning, match="turns back near a gate of 2 V"):
+        device = circuits.Device(lambda gate, a, b: 1e-3 * np.exp(-((gate - 2) ** 2)) * (a - b), initial_gate=start)
+    assert device.conductance_per_volt == pytest.approx(sign * 1e-3 * (2 - np.exp(-1)) / 4, rel=1e-3)
+
+
+def test_a_gate_that_sets_no_conductance_is_reported_and_descends_the_gradient():
+    with pytest.warns(circuits.InputWarning, match="does not change its conductance"):
+        battery = circuits.Device(lambda gate, a, b: 1e-3 * (a - b + 0.03 * (gate - 2.33)))
+    network, task = circuits.periodic_grid(4, battery), circuits.Task([[0.1, 0.3]], [0.02])
+    errors = circuits.train(network, task, clamp=circuits.Clamp.gradient(), epochs=50, exposure=0.3).errors[0]
+    assert errors[-1] < 1e-3 * errors[0]
+
+
+def test_a_gate_at_the_end_of_a_measured_curve_can_leave_it():
+    device = circuits.Device(lambda gate, a, b: np.interp(gate, [1, 3, 5], [1e-4, 1e-3, 3e-3]) * (a - b))
+    settings = {"gates": 5.0, "clamp": circuits.Clamp.gradient(), "epochs": 1, "exposure": 0.01}
+    assert circuits.train(circuits.periodic_grid(4, device), TASKS[0], **settings).gates.min() < 5
+
+
+def test_a_linear_law_may_turn_off():
+    device = circuits.Device(lambda gate, a, b: gate * (a - b), gate_range=(0, 1e-3), initial_gate=5e-4)
+    edges = [[0, 1], [1, 2], [2, 3], [0, 3]]
+    network = circuits.Network(node_count=4, edges=edges, sources=(0,), outputs=(3,), element=device)
+    np.testing.assert_allclose(circuits.solve(network, np.array([0, 0, 1e-3, 1e-3]), [0.3]), 0.3)
+
+
 def test_the_cost_hessian_counts_a_conductance_that_bends():
     network, task = random_network(0, 7, circuits.Device(potentiometer)), random_task(0, "squared")
     gates, steps = np.linspace(2, 3, network.edge_count), 1e-3 * np.eye(network.edge_count)
@@ -102,6 +139,9 @@ def test_a_law_keeps_the_values_that_it_was_made_with():
         (lambda gate, a, b: gate * np.sin(30 * (a - b)), "falls"),
         (lambda gate, a, b: gate * np.log(a - b), "no finite current"),
         (lambda gate, a, b: gate * np.sign(a - b) * np.sqrt(abs(a - b)), "no finite slope"),
+        (lambda gate, a, b: gate * np.sign(a - b) * abs(a - b) ** 0.9, "no finite slope"),
+        (lambda gate, a, b: gate * (a - b) * np.random.default_rng().uniform(1, 2), "random numbers"),
+        (lambda gate, a, b, past=[]: past.append(a - b) or gate * past[0], "no state"),
         (lambda gate, a, b: gate, "ignores"),
         (lambda gate, a, b: (a - b, gate), "current alone"),
         ("gate * (a - b)", "a function"),

@@ -21,6 +21,10 @@ FUNCTIONS = [
     lambda x, y: np.sinh(x) + np.cosh(y) + np.arcsinh(x) + np.arctan(y) + np.tan(x) + np.floor(3 * x) * y,
     lambda x, y: np.logaddexp(0, 900 * x) + scipy.special.expit(-900 * y) + np.hypot(x, y) + np.arctanh(x / 2),
     lambda x, y: np.interp(x, [-0.5, 0, 0.7], [1, 3, 2]) + np.polyval([2, 0, -1], y) + np.heaviside(y, 0.5),
+    lambda x, y: np.select([x < 0, x < 0.5], [y, x * y], 2) + np.piecewise(x, [x > 0, x > 0.5], [np.exp, 3, np.sin]),
+    lambda x, y: np.round(x, 1) + x % 0.3 + y // 0.3 + np.cbrt(y) + np.interp(x, [0, 0.5], [1, 2], left=0, right=5),
+    lambda x, y: (x > y).astype(float) * x,
+    lambda x, y: np.tanh(np.asarray(x)) + y.clip(0, 0.5) + np.log(1 + np.exp(9 * x)) + np.log1p(np.exp(y)),
 ]
 X, Y = np.random.default_rng(0).uniform(-1, 1, (2, 8 * LANES))
 
@@ -50,6 +54,38 @@ def test_lane_code_matches_numpy():
     np.testing.assert_allclose(found, [function(X, Y) for function in FUNCTIONS], rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("function", "slope"),
+    [
+        (lambda x: np.maximum(x, 0) + np.minimum(x, 0), 1),
+        (lambda x: np.maximum(0, x) + np.minimum(0, x), 1),
+        (lambda x: np.maximum(x, 0) + np.log1p(np.exp(-abs(x))), 0.5),
+        (lambda x: np.interp(x, [-1, 0, 1], [0, 2, 4]), 2),
+        (lambda x: x * np.exp(np.sqrt(abs(x))), 1),
+        (lambda x: np.maximum(x, 0) * np.sqrt(np.maximum(x, 0)), 0),
+        (lambda x: abs(x) ** (x + 2), 0),
+        (abs, 0),
+    ],
+)
+def test_the_slope_at_a_tie(function, slope):
+    assert Formula.trace(function, "x").derivative(0)(0.0) == pytest.approx(slope)
+
+
+def test_an_augmented_assignment_leaves_other_names_alone():
+    def function(x):
+        y = x
+        y *= 3
+        y **= 2
+        return x + y
+
+    assert Formula.trace(function, "x")(2.0) == function(2.0)
+
+
+def test_halves_round_as_in_numpy():
+    halves = np.arange(-3.5, 4)
+    np.testing.assert_array_equal(Formula.trace(np.rint, "x")(halves), np.rint(halves))
+
+
 def test_constants_are_no_part_of_the_program():
     first, second = (Formula.trace(lambda x, gain=gain: gain * np.tanh(x / 0.1), "x") for gain in (2.0, 3.0))
     assert first != second and first.program == second.program
@@ -70,6 +106,8 @@ def test_degrees():
         (lambda x: scipy.special.gamma(x), "calls gamma"),
         (lambda x: x * np.ones(3), "single real number"),
         (lambda x: None, "NoneType"),
+        (lambda x: np.maximum(x, 0, out=x), "without out="),
+        (lambda x: np.interp(x, [1, 0], [0, 1]), "do not rise"),
         (lambda: 0, r"<lambda>\(x\)"),
     ],
 )

@@ -29,7 +29,18 @@ def chosen_outputs(outputs, targets):
     return (outputs[0] - outputs[-1] - targets[1]) ** 2 + np.min(outputs) * np.linalg.norm(outputs) / outputs.size
 
 
-@pytest.mark.parametrize("cost", [cross_entropy, weighted, chosen_outputs])
+def in_place(outputs, targets):
+    misses = same = outputs - targets
+    np.maximum(misses, -0.1, out=misses)
+    misses *= 2
+    return np.sum(np.select([same < 0], [same**2], same.clip(0, 0.5) ** 3), axis=-1)
+
+
+def by_class(outputs, targets):
+    return outputs[np.argmax(targets)] ** 2 + np.std(outputs - targets) * np.any(outputs < 9) + (outputs.argmin() == 1)
+
+
+@pytest.mark.parametrize("cost", [cross_entropy, weighted, chosen_outputs, in_place, by_class])
 def test_an_own_loss_scores_as_numpy_does_and_pushes_down_its_gradient(cost):
     task = Task(INPUTS, TARGETS, cost)
     outputs = circuits.predict(NETWORK, GATES, INPUTS)
@@ -75,6 +86,13 @@ def test_an_own_loss_and_clamp_are_saved_as_data(tmp_path):
         np.testing.assert_array_equal(circuits.resume(copy, epochs=2).gates, circuits.resume(first, epochs=2).gates)
 
 
+@pytest.mark.parametrize("cost", [lambda o, t: abs(o - t), lambda o, t: np.linalg.norm(o - t)])
+def test_outputs_that_are_exactly_right_are_not_pushed(cost):
+    network = circuits.layered_network(2, 3, constants=())
+    training = train(network, Task([[0.0, 0.0]], [[0.0] * 3], cost), gates=2.0, exposure=0.01, epochs=1)
+    assert (training.gates == 2).all()
+
+
 def test_a_loss_that_is_not_a_number_fails_the_run():
     task = Task(INPUTS, TARGETS, lambda outputs, targets: np.sqrt(outputs - 9))
     assert train(NETWORK, task, clamp=Clamp.fixed_step(0.01), **SHORT).status == ["not_finite"]
@@ -93,6 +111,7 @@ def test_a_loss_that_is_not_a_number_fails_the_run():
         (lambda: Task(INPUTS, TARGETS, lambda o, t: (o, t)), "must return one"),
         (lambda: Task(INPUTS, TARGETS, lambda o: o), "positional argument"),
         (lambda: Clamp(lambda e, o: e, lambda e, p: e), "must be one number"),
+        (lambda: Clamp(lambda e, o: e + np.random.default_rng().normal()), "random numbers"),
         (lambda: Clamp.standard(0), "nudge is 0"),
     ],
 )
