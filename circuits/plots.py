@@ -32,20 +32,17 @@ def plot_edges(
     axes: Axes, network: Network, values: ArrayLike, *, norm: Normalize | None = None, cmap: str = "viridis"
 ) -> LineCollection:
     """Colour each edge by a value. Removed edges are not drawn."""
-    colours = finite_array("values", values, (network.edge_count,))
-    lines, owners = _draw_network(axes, network, _positions(network), norm=norm, cmap=cmap)
-    lines.set_array(colours[owners])
-    lines.autoscale_None()
-    return lines
+    return _colour_edges(axes, network, finite_array("values", values, (network.edge_count,)), norm, cmap)
 
 
 def plot_gates(
     axes: Axes, network: Network, gates: Floats | float, *, norm: Normalize | None = None, cmap: str = "viridis"
 ) -> LineCollection:
-    """Gates in V. The default scale is the element's gate range, so such plots share it."""
+    """Gates in V. The default scale is the elements' range, so such plots share it. Edges with no gate are grey."""
     ranges = np.array([element.gate_range for element in network.elements if element.learns] or [(0, 1)])
     scale = norm or Normalize(ranges.min(), ranges.max())
-    return plot_edges(axes, network, check_gates(network, gates), norm=scale, cmap=cmap)
+    shown = np.ma.masked_array(check_gates(network, gates), ~network.per_edge(lambda element: element.learns))
+    return _colour_edges(axes, network, shown, scale, cmap)
 
 
 def plot_currents(
@@ -121,6 +118,14 @@ def plot_learning_curves(axes: Axes, training: Training, *, held_out: bool = Fal
     loss = training.runs[0].task.objective
     axes.set(xlabel="Epoch", ylabel=loss.label, yscale="log" if loss.name == "squared" else "linear")
     return line
+
+
+def _colour_edges(axes: Axes, network: Network, values: Floats, norm: Normalize | None, cmap: str) -> LineCollection:
+    lines, owners = _draw_network(axes, network, _positions(network), norm=norm, cmap=cmap)
+    lines.set_cmap(lines.get_cmap().with_extremes(bad="0.75"))
+    lines.set_array(values[owners])
+    lines.autoscale_None()
+    return lines
 
 
 def _positions(network: Network) -> Floats:

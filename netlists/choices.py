@@ -23,6 +23,7 @@ from circuits.devices.transistor import Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import PARTS, Parts
 from circuits.learning.conditions import CONDITIONS
+from circuits.network.graph import Network
 
 if TYPE_CHECKING:
     from circuits.devices.table import TableDevice
@@ -112,6 +113,19 @@ class DeviceOptions:
         if not isinstance(element, Transistor):
             raise InputError(f"{option(next(iter(changes)))} describes a transistor. Give --element transistor too.")
         return dataclasses.replace(element, **changes)  # type: ignore[arg-type]
+
+    def choose_elements(self, network: Network) -> Network:
+        """`network` as these options change it.
+
+        In a mixed one, --element spares the edges with no gate, and the others apply to its transistors if it has any.
+        """
+        if not (self.device or self.element or self.transistor_changes):
+            return network
+        gated = [each for each in network.elements if each.learns]
+        transistors = [each for each in gated if isinstance(each, Transistor) and not self.element]
+        chosen = transistors or gated or network.elements
+        first, *others = (self.choose_element(each) if each in chosen else each for each in network.elements)
+        return dataclasses.replace(network, element=first, other_elements=tuple(others)).with_engine("kernel")
 
 
 def _field_docstrings(kind: type) -> dict[str, str]:

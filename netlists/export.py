@@ -59,14 +59,11 @@ def _recipe(options: Options) -> Recipe:
     changes: dict[str, Any] = {name: getattr(options, name) for name in ("draw", "seed", "exposure", "epochs")}
     if options.condition:
         changes["condition"] = circuits.CONDITIONS[options.condition]
-    if (element := options.choose_element(recipe.network.element)) is not recipe.network.element:
-        changes["network"] = recipe.network.with_element(element)
-    elif options.element:
-        changes["network"] = recipe.network.with_engine("kernel")
+    changes["network"] = options.choose_elements(recipe.network)
     if options.task is not None:
         changes["task"] = ring_task(options.task)
     if options.gates:
-        changes["gates"] = read_gates(options.gates, recipe.network)
+        changes["gates"] = read_gates(options.gates, changes["network"])
     changes["parts"] = _parts(options, recipe.parts)
     return dataclasses.replace(recipe, **{name: value for name, value in changes.items() if value is not None})
 
@@ -110,7 +107,7 @@ def build_deck(options: Options) -> str:
             f"The task {task.name} has {task.form}, which does not fit this network's {len(network.sources)} sources "
             f"and {len(network.outputs)} outputs. Save a whole training, which brings its own task."
         )
-    gates: Floats | float = network.element.initial_gate
+    gates = network.nearest_gates(network.per_edge(lambda element: element.initial_gate))
     if learns or recipe.task or recipe.gates is not None:
         gates = _trained_gates(recipe, run) if options.trained else run.initial_gates(network, recipe.seed)
 

@@ -24,19 +24,22 @@ def read_gates(path: Path, network: circuits.Network) -> Floats:
     if len(gates) != network.edge_count:
         counts = f"{path} has {len(gates)} gates, but the network has {network.edge_count} edges."
         raise InputError(" ".join([counts, *notes]))
-    _check_volts(path, gates, *network.element.gate_range)
+    _check_volts(path, gates, network)
     # Sorting a spreadsheet moves its rows, but a column of edge numbers keeps the order.
     order = next((name for name in ("edge", "unnamed 1") if name in table and len(table) > 1), None)
     return gates if order is None else gates[_edge_order(table, order)]
 
 
-def _check_volts(path: Path, gates: Floats, low: float, high: float) -> None:
+def _check_volts(path: Path, gates: Floats, network: circuits.Network) -> None:
     """A few gates may be set a little outside the range in which they learn, as to switch an edge off."""
-    excess = np.maximum(low - gates, gates - high)
-    if excess.max() > high - low or (excess > 0).all():
+    gated = network.per_edge(lambda element: element.learns)
+    gates, (low, high) = gates[gated], network.gate_ranges[gated].T
+    excess = np.maximum(low - gates, gates - high) / (high - low)
+    if gated.any() and (excess.max() > 1 or (excess > 0).all()):
+        worst = excess.argmax()
         raise InputError(
-            f"{path}: {(excess > 0).sum()} of the {len(gates)} gates lie outside {low:g} to {high:g} V, such as "
-            f"{gates[excess.argmax()]:g}. Give gates in volts, not millivolts or conductances."
+            f"{path}: {(excess > 0).sum()} of the {len(gates)} gates lie outside {low[worst]:g} to {high[worst]:g} V, "
+            f"such as {gates[worst]:g}. Give gates in volts, not millivolts or conductances."
         )
 
 

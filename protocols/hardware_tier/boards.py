@@ -47,7 +47,8 @@ def build_board(settings: Settings, side: int) -> Board:
     if isinstance(network.element, type(grid.element)) and not settings.model:
         origin += " and element."
     else:
-        network = network.with_element(grid.element)
+        gated = network.per_edge(lambda element: element.learns).nonzero()[0]
+        network = network.with_element(grid.element, gated).with_engine("kernel")
         origin += f" and {'the' if settings.model else 'our default'} {settings.element_words}."
     if _has_ideal_hold(chip):
         # A board without a sample-and-hold says nothing about one, and a perfect one would flatter CDS.

@@ -50,3 +50,10 @@ def test_a_learning_curve_is_the_median(axes):
     training = circuits.train(circuits.periodic_grid(), circuits.ring_tasks()[:3], epochs=4, exposure=0.01)
     line = circuits.plot_learning_curves(axes, training)
     np.testing.assert_array_equal(line.get_ydata(), np.median(training.errors, axis=0))
+
+
+def test_an_edge_with_no_gate_is_grey(axes):
+    network = circuits.Network.from_graph(nx.path_graph(3), sources=[0], outputs=[2])
+    lines = circuits.plot_gates(axes, network.with_element(circuits.Diode(), edges=[0]), 2.0)
+    colours = lines.to_rgba(lines.get_array())
+    assert colours[0].tolist() == [0.75, 0.75, 0.75, 1] and np.ptp(colours[1, :3]) > 0.1

@@ -119,3 +119,18 @@ def test_a_row_of_any_ring_study_is_rebuilt():
 def test_bad_options_are_refused_by_name(line, message):
     with pytest.raises(circuits.InputError, match=message):
         export(options(line))
+
+
+def test_options_leave_the_other_elements_of_a_mixed_network():
+    def network(transistor):
+        grid = circuits.periodic_grid(4, transistor).with_element(circuits.Diode(), edges=[0])
+        return grid.with_element(circuits.Resistor(gate_range=(10, 20), initial_gate=15), edges=[1])
+
+    circuits.save_network("mixed.npz", network(circuits.TRANSISTOR))
+    gates = np.array([2.33, 15, *[2.33] * 30])
+    np.savetxt("mixed.csv", gates)
+    expected = netlists.op_deck(network(circuits.Transistor(body_effect=0.3)), gates, [0.4, 0.1])
+    line = "--network mixed.npz --deck op --inputs 0.4 0.1"
+    assert build_deck(options(f"{line} --body-effect 0.3")) == expected
+    assert build_deck(options(f"{line} --body-effect 0.3 --gates mixed.csv")) == expected
+    assert build_deck(options(f"{line} --element resistor")).count(".subckt clln_edge") == 3
