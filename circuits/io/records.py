@@ -4,22 +4,23 @@ A file is an .npz of `format`, `objects` (the records, as JSON) and two flat arr
 refers to earlier ones by position, so a task or chip that many runs share is stored once.
 """
 
-import dataclasses
 import inspect
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from circuits.exceptions import InputError
+from circuits.expressions.formula import name_of
 from circuits.io.files import Arrays
 from circuits.io.migration import Record, migrate
 from circuits.io.schema import FREE_FORM, FUNCTIONS, KINDS, Kind
 
 Function = Callable[..., Any]
+OwnFunctions = Mapping[str, Function | Sequence[Function] | None]
 
 _NAMES = {kind.of: name for name, kind in KINDS.items()}
 _PLAIN = {type(None), bool, int, float, str}  # Most values are, so they are looked for first.
@@ -46,6 +47,7 @@ class _Encoder:
         self.records: list[Record] = []
         self.pools: dict[str, list[Any]] = {"floats": [np.empty(0)], "integers": [np.empty(0, np.int64)]}
         self._sizes = dict.fromkeys(self.pools, 0)
+        self._functions: dict[str, int] = {}
         # Each value is kept beside its reference, or a later one could be given its id.
         self._seen: dict[int, tuple[Any, dict[str, Any]]] = {}
 
@@ -67,9 +69,13 @@ class _Encoder:
             return [self.encode(item, field) for item in value]
         if field in FREE_FORM:
             return str(value)
-        if callable(value) and hasattr(value, "__name__") and not dataclasses.is_dataclass(value):
-            ours = next((name for name, function in FUNCTIONS.items() if function is value), None)
-            return {"function": ours or value.__name__, "own": ours is None}
+        if callable(value):
+            if ours := next((name for name, function in FUNCTIONS.items() if function is value), None):
+                return {"function": ours, "own": False}
+            # Lambdas and closures share their names, so each function of a field has a number too.
+            number = self._functions[field] = self._functions.get(field, -1) + 1
+            self._seen[id(value)] = value, {"function": name_of(value), "own": True, "number": number}
+            return self._seen[id(value)][1]
         raise InputError(f"The {field} cannot be saved, because {type(value).__name__} is a class of your own.")
 
     def _array(self, array: Any) -> dict[str, Any]:
@@ -94,7 +100,7 @@ class _Encoder:
         return {"object": len(self.records) - 1}
 
 
-def from_arrays(arrays: Arrays, version: int, own: Mapping[str, Function | None]) -> Any:
+def from_arrays(arrays: Arrays, version: int, own: OwnFunctions) -> Any:
     """The last record's object. `own` holds the user's functions, by the field that they belong in."""
     objects: list[Any] = []
 
@@ -112,15 +118,21 @@ def from_arrays(arrays: Arrays, version: int, own: Mapping[str, Function | None]
             case {"pairs": pairs}:
                 return dict(decode(pairs, field))
             case {"function": name, "own": is_own}:
-                return own_function(field, name) if is_own else FUNCTIONS[name]
+                return own_function(field, name, value.get("number", 0)) if is_own else FUNCTIONS[name]
         raise ValueError(f"its {field} has an unknown form")
 
     @cache  # Runs that shared a function share it again.
-    def own_function(field: str, name: str) -> Function:
-        given = own.get(field)
-        if given is not None and (given_name := getattr(given, "__name__", given)) != name:
-            raise InputError(f"The training used the {field} {name}, but {field} is {given_name}.")
-        return given or _absent(field, name)
+    def own_function(field: str, name: str, number: int) -> Function:
+        if (given := own.get(field)) is None:
+            return _absent(field, name)
+        listed = given if isinstance(given, Sequence) else [given]
+        if number >= len(listed):
+            raise InputError(
+                f"The runs used more functions as their {field} than were given. List each once, in the runs' order."
+            )
+        if name_of(listed[number]) != name:
+            raise InputError(f"The training used the {field} {name}, but {field} is {name_of(listed[number])}.")
+        return listed[number]
 
     for record in migrate(json.loads(arrays["objects"].tobytes()), version):
         kind = KINDS[record["kind"]]

@@ -1,6 +1,6 @@
 """Save and load trainings, and networks with their gates and chip."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from circuits.arrays import Floats
@@ -29,14 +29,18 @@ def save_training(path: str | Path, training: Training) -> None:
 
 
 def load_training(
-    path: str | Path, *, rule: records.Function | None = None, exposure: records.Function | None = None
+    path: str | Path,
+    *,
+    rule: records.Function | None = None,
+    exposure: records.Function | Sequence[records.Function] | None = None,
 ) -> Training:
     """Open what `save_training` stored, in this release or an earlier one.
 
     Args:
         path: The file.
         rule: A rule of your own that the training used. It is needed only in order to resume.
-        exposure: The same for an exposure that was a function of the epoch.
+        exposure: The same for an exposure that was a function of the epoch. If the runs had several, list each once,
+            in the order of the runs.
     """
     training = _read(path, {"rule": rule, "exposure": exposure})
     if not isinstance(training, Training):
@@ -86,7 +90,7 @@ def load_network(path: str | Path, *, run: int = 0) -> SavedNetwork:
     return SavedNetwork(saved.network, saved.gates[run], saved.chip(run))
 
 
-def _read(path: str | Path, own: Mapping[str, records.Function | None]) -> Training | SavedNetwork:
+def _read(path: str | Path, own: records.OwnFunctions) -> Training | SavedNetwork:
     arrays = files.read_arrays(path, _REMEDY)
     version = files.check_format(path, arrays.get("format"), _REMEDY, FORMAT)
     if "objects" not in arrays:

@@ -1,13 +1,16 @@
 """Corrections: what an edge does with its reading before it moves its gate."""
 
+import inspect
 import re
 import threading
 from dataclasses import dataclass
+from functools import partial
 from types import FunctionType
 from typing import Any, Literal, NamedTuple
 
 from circuits.checks import require_choice, require_count, require_kind
 from circuits.exceptions import InputError
+from circuits.expressions.formula import name_of
 from circuits.learning.snapshot import Snapshot, plain_function
 from numba_kernels.corrections import EXTRA_FIELDS, Rule, compile_rule, guard
 from numba_kernels.corrections import Edge as Edge
@@ -44,7 +47,8 @@ class Correction:
     """One network and one amplifier serve both phases. A centred clamp's opposed state takes the neutral's place."""
 
     def __post_init__(self) -> None:
-        require_kind("rule", plain_function(self.rule), FunctionType, "a plain function of one Edge")
+        inner = self.rule.func if isinstance(self.rule, partial) else self.rule
+        require_kind("rule", plain_function(inner), FunctionType, "a plain function of one Edge, or a partial of one")
         require_count("every", self.every)
         require_count("memory", self.memory, 0, 1000)
         require_choice("hold", self.hold, (None, "ideal", "real"))
@@ -60,7 +64,7 @@ class Correction:
         """The rule as it stands now, with the present values of all that it reads from outside."""
         if hasattr(self.rule, "is_absent"):
             self.rule(None)  # type: ignore[arg-type]  # It stands in for a saved rule, and says how to pass that.
-        name, snapshot = self.rule.__name__, Snapshot(plain_function(self.rule))
+        name, snapshot = name_of(self.rule), Snapshot(_of_the_edge_alone(self.rule))
         if snapshot.unchecked_names:
             raise InputError(
                 f"The rule {name} uses {snapshot.unchecked_names[0]}, which could reach outside its memory. "
@@ -77,6 +81,20 @@ class CompiledRule(NamedTuple):
     needs_extras: bool
     snapshot: Snapshot
     """Compiled code points into its large arrays."""
+
+
+def _of_the_edge_alone(rule: Any) -> Any:
+    """A plain function that does what `rule` does, since Numba cannot call a `partial`."""
+    if not isinstance(rule, partial):
+        return plain_function(rule)
+    function, before = plain_function(rule.func), rule.args
+    try:
+        call = inspect.signature(function).bind(*before, None, **rule.keywords)
+    except TypeError as error:
+        raise InputError(f"The rule {name_of(rule)} must leave one argument for the Edge: {error}.") from error
+    call.apply_defaults()
+    after = tuple(call.arguments.values())[len(before) + 1 :]
+    return lambda edge: function(*before, edge, *after)
 
 
 def _compile(name: str, snapshot: Snapshot) -> CompiledRule:

@@ -157,7 +157,6 @@ class Training:
         mean_exposures = self.state.time / max(self.windows, 1)
         columns: dict[str, Any] = {
             "task": [run.task.name for run in self.runs],
-            **{name: _tag_column(values) for name, values in settings.items()},
             "draw": [run.draw for run in self.runs],
             "condition": self.procedure.condition.name,
             "engine": self.engine,
@@ -183,6 +182,9 @@ class Training:
             columns["held_out_error"] = self.held_out_errors[:, -1]
         if self.procedure.count_energy:
             columns["energy"] = tallies[window.ENERGY]
+        # A tag does not take the place of a column of ours, and is not lost to one.
+        tagged = {f"{name}_tag" if name in columns else name: _tag_column(values) for name, values in settings.items()}
+        columns = {"task": columns["task"], **tagged, **columns}
         return {name: np.broadcast_to(values, runs) for name, values in columns.items()}
 
     def to_frame(self) -> pandas.DataFrame:

@@ -80,9 +80,9 @@ class Run:
                     "To compare exposures, pass a Run(task, exposure=each) for each."
                 )
             seconds = listed[epochs.start : epochs.stop]
-        if (seconds <= 0).any():
+        if (seconds < 0).any():
             raise InputError(
-                f"The exposure of epoch {epochs[seconds.argmin()]} is {seconds.min()}, but must be above 0."
+                f"The exposure of epoch {epochs[seconds.argmin()]} is {seconds.min()}, but must be at least 0."
             )
         return seconds
 

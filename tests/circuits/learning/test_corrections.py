@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import random
 import types
 
@@ -135,3 +136,13 @@ def test_an_edges_random_numbers_are_uniform_and_belong_to_the_run():
     alone = circuits.resume(train(network, circuits.Run(TASK, draw=9), epochs=1, **options), epochs=1)
     np.testing.assert_array_equal(alone.state.memory[0], together[9])
     assert not np.isin(train(network, TASK, epochs=2, seed=1, **options).state.memory[0, 4:], numbers).any()
+
+
+def test_a_partial_of_a_rule_is_a_rule():
+    def scaled(first, edge, second=1.0, *, third=1.0):
+        return first * second * third * edge.reading
+
+    network, task = circuits.periodic_grid(4), circuits.ring_tasks()[0]
+    correction = circuits.Correction(functools.partial(scaled, 0.5, third=4))
+    found = circuits.train(network, task, correction=correction, exposure=0.01, epochs=1)
+    np.testing.assert_allclose(found.gates, circuits.train(network, task, exposure=0.02, epochs=1).gates, atol=1e-14)

@@ -1,6 +1,7 @@
 """Settings that change during training, or differ between runs."""
 
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_a_schedule_equals_resuming_with_each_exposure(tmp_path):
 
 @pytest.mark.parametrize(
     ("exposure", "message"),
-    [([0.1, 0.2], "none for epoch 2"), (lambda epoch: 1 - epoch / 2, "epoch 2 is 0"), (lambda epoch: None, "NaN")],
+    [([0.1, 0.2], "none for epoch 2"), (lambda epoch: 1 - epoch, "epoch 2 is -1"), (lambda epoch: None, "NaN")],
 )
 def test_a_bad_schedule_is_refused(exposure, message):
     with pytest.raises(circuits.InputError, match=message):
@@ -80,3 +81,24 @@ def test_the_frame_keeps_differences_that_a_resume_replaced(tmp_path):
     circuits.save_training(tmp_path / "later.npz", resume(swept, exposure=0.05, epochs=1))
     frame = circuits.load_training(tmp_path / "later.npz").to_frame()
     assert (frame.exposure.tolist(), frame.exposure_before_epoch_2.tolist()) == ([0.05, 0.05], [0.01, 0.1])
+
+
+def test_a_warm_up_may_start_from_no_exposure():
+    warming = train(GRID, TASKS[0], exposure=lambda epoch: 0.01 * epoch, epochs=2)
+    np.testing.assert_array_equal(warming.gates, train(GRID, TASKS[0], exposure=0.01, epochs=1).gates)
+
+
+def test_runs_get_their_own_schedules_back_though_these_share_a_name(tmp_path):
+    schedules = [functools.partial(lambda rate, epoch: 0.02 * rate**epoch, rate) for rate in (0.5, 0.9)]
+    first = train(GRID, [Run(TASKS[0], exposure=each) for each in schedules], draws=2, epochs=1)
+    circuits.save_training(path := tmp_path / "swept.npz", first)
+    assert circuits.load_training(path).to_frame().exposure_schedule.tolist() == [0, 0, 1, 1]
+    resumed = resume(circuits.load_training(path, exposure=schedules), epochs=2)
+    np.testing.assert_array_equal(resumed.gates, resume(first, epochs=2).gates)
+    with pytest.raises(circuits.InputError, match="List each once"):
+        circuits.load_training(path, exposure=schedules[0])
+
+
+def test_a_tag_with_the_name_of_a_column_is_kept_beside_it():
+    frame = train(GRID, Run(TASKS[0], tags={"status": "mine"}), exposure=0.01, epochs=1).to_frame()
+    assert (frame.status[0], frame.status_tag[0]) == ("ok", "mine")
