@@ -53,7 +53,10 @@ def read_out(
     seed: int = 0,
     engine: EngineChoice = None,
 ) -> Floats:
-    """`predict` as a meter on the chip sees it: with fresh read noise, drawn from `seed`, on each output node."""
+    """`predict` as a meter on the chip sees it: with fresh read noise, drawn from `seed`, on each output node.
+
+    The result is in V, shape (samples, outputs). The other arguments are as in `solve`.
+    """
     require_count("seed", seed)
     outputs = predict(network, gates, inputs, chip=chip, engine=engine)
     nodes = np.array([2 if isinstance(output, Difference) else 1 for output in network.outputs])
@@ -63,7 +66,8 @@ def read_out(
 def physical_hessian(network: Network, gates: Floats | float) -> scipy.sparse.csr_array:
     """∂²(½·power)/∂V² over all nodes, in S: the Laplacian weighted by conductance.
 
-    The rows and columns of the nodes that are not driven give the response of the free state.
+    The rows and columns of the nodes that are not driven give the response of the free state. `network` has linear
+    edges, and `gates` are in V, one or one for each edge.
     """
     conductances = _conductances(network, gates)
     first, second = network.edges.T
@@ -76,6 +80,7 @@ def cost_hessian(network: Network, gates: Floats | float, task: Task) -> Floats:
     """∂²C/∂gates², shape (edges, edges), where C is the task's mean squared error in V², as `train` reports it.
 
     It is exact at any gates, not only at a minimum. For resistors, divide by `slope`² for the Hessian by conductances.
+    `network` and `gates` are as in `physical_hessian`.
     """
     if task.loss != "squared":
         raise InputError(f"The cost Hessian needs a task with a squared loss, not a {task.loss} one.")

@@ -31,14 +31,25 @@ MAX_LAID_OUT_NODES = 2_000
 def plot_edges(
     axes: Axes, network: Network, values: ArrayLike, *, norm: Normalize | None = None, cmap: str = "viridis"
 ) -> LineCollection:
-    """Colour each edge by a value. Removed edges are not drawn."""
+    """Colour each edge by a value. Removed edges are not drawn.
+
+    Args:
+        axes: Where to draw.
+        network: Laid out by its `positions`, or by springs if it has none.
+        values: Shape (edges,).
+        norm: The colour scale.
+        cmap: The name of a colour map.
+    """
     return _colour_edges(axes, network, finite_array("values", values, (network.edge_count,)), norm, cmap)
 
 
 def plot_gates(
     axes: Axes, network: Network, gates: Floats | float, *, norm: Normalize | None = None, cmap: str = "viridis"
 ) -> LineCollection:
-    """Gates in V. The default scale is the elements' range, so such plots share it. Edges with no gate are grey."""
+    """Gates in V. The default scale is the elements' range, so such plots share it. Edges with no gate are grey.
+
+    `gates` has one value, or one for each edge. The other arguments are as in `plot_edges`.
+    """
     ranges = np.array([element.gate_range for element in network.elements if element.learns] or [(0, 1)])
     scale = norm or Normalize(ranges.min(), ranges.max())
     shown = np.ma.masked_array(check_gates(network, gates), ~network.per_edge(lambda element: element.learns))
@@ -48,14 +59,14 @@ def plot_gates(
 def plot_currents(
     axes: Axes, network: Network, currents: ArrayLike, *, norm: Normalize | None = None, cmap: str = "magma_r"
 ) -> LineCollection:
-    """The size of one sample's currents, in A."""
+    """The size of one sample's `currents`, in A, shape (edges,). The other arguments are as in `plot_edges`."""
     return plot_edges(axes, network, np.abs(np.ravel(currents)), norm=norm or Normalize(0), cmap=cmap)
 
 
 def plot_voltages(
     axes: Axes, network: Network, voltages: ArrayLike, *, norm: Normalize | None = None, cmap: str = "coolwarm"
 ) -> PathCollection:
-    """One sample's node voltages, in V."""
+    """One sample's `voltages`, in V, shape (nodes,). The other arguments are as in `plot_edges`."""
     colours = finite_array("voltages", np.ravel(voltages), (network.node_count,))
     positions = _positions(network)
     _draw_network(axes, network, positions, colors="0.8")
@@ -77,8 +88,8 @@ def plot_decision_map(
 ) -> AxesImage:
     """The first output over the plane of two inputs, or the leading class, under the task's samples.
 
-    `limits` are the lowest and highest input in V; by default a little beyond the samples. `chip` and `engine` are
-    as in `solve`; an engine is asked for `resolution`² states.
+    `limits` are the lowest and highest input in V; by default a little beyond the samples. `network`, `gates`, `chip`
+    and `engine` are as in `solve`, which is asked for `resolution`² states. `axes` and `norm` are as in `plot_edges`.
     """
     if len(network.sources) != 2:
         raise InputError(f"A decision map needs two varying sources, but the network has {len(network.sources)}.")
@@ -106,7 +117,10 @@ def plot_decision_map(
 
 
 def plot_learning_curves(axes: Axes, training: Training, *, held_out: bool = False, **style: Any) -> Line2D:
-    """The median error of the runs that did not fail, in a band between the quartiles. `style` goes to `axes.plot`."""
+    """The median error of the runs of `training` that did not fail, in a band between the quartiles.
+
+    `held_out` chooses the error on the held-out samples, and `style` goes to `axes.plot`.
+    """
     errors = training.held_out_errors if held_out else training.errors
     if errors is None:
         raise InputError("The tasks have no held-out samples. Give each Task a held_out, or leave that option off.")

@@ -14,28 +14,33 @@ from numba_kernels.compilation import OPTIONS, function_pointer, inline, source_
 
 
 class Edge(NamedTuple):
-    """What one edge knows in one window."""
+    """What one edge knows in one window.
+
+    Attributes:
+        reading: V/s: the measurement with the instruction on.
+        neutral: V/s: the measurement with the instruction off: 0 unless `sampled`, or the output of the correction's
+            hold.
+        sampled: Whether a neutral reading was taken in this window.
+        samples: How many neutral readings have been taken so far.
+        memory: The edge's own stored values, which start at zero.
+        gate: V.
+        free_drop: V across the edge in the free copy, as its amplifier gives it: with its gain, offset, noise and
+            rails.
+        clamped_drop: V, the same in the clamped copy.
+        time: Seconds: the sum of the exposures of all earlier windows.
+        random: Uniform between 0 and 1, fresh for each edge and window, and fixed by the run's seed.
+    """
 
     reading: float
-    """V/s: the measurement with the instruction on."""
     neutral: float
-    """V/s: the measurement with the instruction off: 0 unless `sampled`, or the output of the correction's hold."""
     sampled: bool
-    """Whether a neutral reading was taken in this window."""
     samples: int
-    """How many neutral readings have been taken so far."""
     memory: NDArray[Any]
-    """The edge's own stored values, which start at zero."""
     gate: float
-    """V."""
     free_drop: float
-    """V across the edge in the free copy, as its amplifier gives it: with its gain, offset, noise and rails."""
     clamped_drop: float
-    """V, the same in the clamped copy."""
     time: float
-    """Seconds: the sum of the exposures of all earlier windows."""
     random: float
-    """Uniform between 0 and 1, fresh for each edge and window, and fixed by the run's seed."""
 
 
 Rule = Callable[[Edge], float]

@@ -23,9 +23,17 @@ _STANDARD_CLAMP = Clamp.standard()
 
 @dataclass(frozen=True)
 class Condition:
+    """An error model, a clamp and a correction, under one name.
+
+    Attributes:
+        name: For tables and legends.
+        errors: `none` ignores the chip. `random_sign` gives each measurement's error a fresh sign, so that it is noise.
+        clamp: How the instruction reaches the outputs.
+        correction: What each edge does with its reading.
+    """
+
     name: str
     errors: Literal["none", "fixed", "random_sign"] = "fixed"
-    """`none` ignores the chip. `random_sign` gives each measurement's error a fresh sign, so that it is noise."""
     clamp: Clamp = _STANDARD_CLAMP
     correction: Correction = NO_CORRECTION
 

@@ -28,23 +28,26 @@ _DOUBT = 9.0
 class Correction:
     """A rule for one edge, and the schedule of its neutral (instruction-off) readings.
 
-    `rule` takes an `Edge` and returns the gate's speed in V/s. Numba compiles it, so it keeps to scalar arithmetic.
-    It may call other functions and read outside values, which count as they stand when training starts.
+    Attributes:
+        rule: Takes an `Edge` and returns the gate's speed in V/s. Numba compiles it, so it keeps to scalar arithmetic.
+            It may call other functions and read outside values, which count as they stand when training starts.
+        every: Take a neutral reading in every so many windows; 0 for never.
+        calibrate: Before training, take a neutral reading of each sample, and call the rule on it without moving the
+            gate.
+        memory: The length of `edge.memory`.
+        hold: Pass neutral readings through a sample-and-hold: a perfect one, or one with the chip's errors.
+        chopped: In odd windows the hold takes the instructed reading, and the sign of the difference is restored.
+        single_copy: One network and one amplifier serve both phases. A centred clamp's opposed state takes the
+            neutral's place.
     """
 
     rule: Rule
     every: int = 0
-    """Take a neutral reading in every so many windows; 0 for never."""
     calibrate: bool = False
-    """Before training, take a neutral reading of each sample, and call the rule on it without moving the gate."""
     memory: int = 0
-    """The length of `edge.memory`."""
     hold: Literal["ideal", "real"] | None = None
-    """Pass neutral readings through a sample-and-hold: a perfect one, or one with the chip's errors."""
     chopped: bool = False
-    """In odd windows the hold takes the instructed reading, and the sign of the difference is restored."""
     single_copy: bool = False
-    """One network and one amplifier serve both phases. A centred clamp's opposed state takes the neutral's place."""
 
     def __post_init__(self) -> None:
         inner = self.rule.func if isinstance(self.rule, partial) else self.rule

@@ -13,6 +13,11 @@ def stratified_split(
     """Sorted row numbers: the training rows, then one part for each share in `held_out`.
 
     Every part takes its rounded share of each stratum and at least one row, as long as one is left for training.
+
+    Args:
+        strata: Each row's class, shape (rows,).
+        held_out: Shares between 0 and 1.
+        random: Draws the rows.
     """
     parts = np.zeros(len(strata), int)
     for stratum in np.unique(strata):

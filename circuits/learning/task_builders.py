@@ -22,14 +22,21 @@ Samples = tuple[ArrayLike, ArrayLike]
 
 @dataclass(frozen=True, eq=False)
 class VoltageScale:
-    """Maps each column's range among the training rows onto `low` to `high` volts."""
+    """Maps each column's range among the training rows onto `low` to `high` volts.
+
+    Attributes:
+        least: Each column's lowest value.
+        span: Each column's range.
+        low: V, for the lowest value.
+        high: V, for the highest.
+        columns: The columns' names, if the rows were a data frame.
+    """
 
     least: Floats
     span: Floats
     low: float
     high: float
     columns: tuple[Hashable, ...] = ()
-    """The columns' names, if the rows were a data frame."""
 
     @classmethod
     def fit(cls, rows: ArrayLike, low: float = 0.0, high: float = FULL_SCALE) -> Self:
@@ -58,13 +65,26 @@ class VoltageScale:
 
 
 def regression_task(inputs: ArrayLike, targets: ArrayLike, *, held_out: Samples | None = None, name: str = "") -> Task:
-    """Targets in V, one for each sample or a row for each."""
+    """A task with the squared loss.
+
+    Args:
+        inputs: V, shape (samples, varying sources).
+        targets: V, one for each sample or a row for each.
+        held_out: Inputs and targets that are scored and never taught.
+        name: Keys the task's random draws, as in `Task`.
+    """
     columns = np.reshape(targets, (-1, 1)) if np.ndim(targets) == 1 else np.asarray(targets)
     return Task(np.asarray(inputs), columns, name=name, held_out=regression_task(*held_out) if held_out else None)
 
 
 def allostery_task(inputs: ArrayLike, targets: ArrayLike, *, name: str = "") -> Task:
-    """One voltage for each source, which should produce one for each output."""
+    """A task of one sample.
+
+    Args:
+        inputs: V, one for each varying source.
+        targets: V, one for each output.
+        name: Keys the task's random draws, as in `Task`.
+    """
     return Task(np.atleast_2d(inputs), np.atleast_2d(targets), name=name)
 
 
@@ -77,7 +97,16 @@ def classification_task(
     held_out: Samples | None = None,
     name: str = "",
 ) -> Task:
-    """Labels count from 0, and `margin` is in V. Two classes need one output, positive for class 1; more, one each."""
+    """Two classes need one output, which is positive for class 1. More need one each.
+
+    Args:
+        inputs: V, shape (samples, varying sources).
+        labels: Each sample's class, counted from 0.
+        margin: V, by which the right answer should lead.
+        classes: How many there are; by default as the labels show.
+        held_out: Inputs and labels that are scored and never taught.
+        name: Keys the task's random draws, as in `Task`.
+    """
     require_number("margin", margin, 0, above=True)
     codes = finite_array("labels", labels, (None,))
     classes = classes or int(max(codes.max(initial=1), np.max(held_out[1]) if held_out else 1)) + 1
@@ -117,9 +146,11 @@ def alternate(tasks: Sequence[Task], period: int, *, name: str = "") -> Task:
     """One task that teaches each of `tasks` for `period` windows in turn. Train it without `shuffle`.
 
     A turn takes up its task's samples where the last one stopped. An epoch is the fewest whole rounds that finish
-    every task's samples, and its error is the mean over the samples of all tasks.
+    every task's samples, and its error is the mean over the samples of all tasks. `name` is as in `Task`.
     """
     require_count("period", period, 1)
+    if len({task.objective for task in tasks}) > 1 and len({str(task.loss) for task in tasks}) == 1:
+        raise InputError(f"Alternating tasks must share one loss, but these have several named {tasks[0].loss}.")
     if len({task.form for task in tasks}) != 1:
         raise InputError(f"Alternating tasks must share one form, but these have {[task.form for task in tasks]}.")
     rounds = math.lcm(*(len(task.epoch) // math.gcd(len(task.epoch), period) for task in tasks))

@@ -30,22 +30,25 @@ class Task:
     - `multiclass`: each row of targets is zero but for a margin at the true class, whose output should lead all
       others by that much. The error is the share of samples where it does not lead. A class may own several outputs,
       each marked with the margin; the highest of them then stands for it, and is the one taught.
+
+    Attributes:
+        inputs: V, shape (samples, varying sources).
+        targets: V, shape (samples, outputs). A flat list serves a single output.
+        loss: One of the names above, a `Loss`, or the cost function of one.
+        name: With the seed, this keys the task's initial gates, chips and noise. By default it is a digest of the
+            samples.
+        held_out: Samples that are scored after each epoch and never taught.
+        sequence: The sample of each window of an epoch. By default each comes once, in order.
+        tags: Further columns for `Training.to_frame`.
     """
 
     inputs: NDArray[np.float64]
-    """V, shape (samples, varying sources)."""
     targets: NDArray[np.float64]
-    """V, shape (samples, outputs). A flat list serves a single output."""
     loss: str | Loss | Callable[..., Any] = "squared"
-    """One of the names above, a `Loss`, or the cost function of one."""
     name: str = ""
-    """With the seed, this keys the task's initial gates, chips and noise. By default it is a digest of the samples."""
     held_out: Task | None = None
-    """Samples that are scored after each epoch and never taught."""
     sequence: NDArray[np.intp] | None = None
-    """The sample of each window of an epoch. By default each comes once, in order."""
     tags: Mapping[str, Any] = field(default_factory=dict)
-    """Further columns for `Training.to_frame`."""
 
     def __post_init__(self) -> None:
         if callable(self.loss):

@@ -24,6 +24,10 @@ def periodic_grid(side: int = 4, element: Element = RESISTOR) -> Network:
 
     Node (row, column) has index row·side + column. The edges to the right come first, then the edges downward, each
     row by row. Initial gates repeat one 4×4 pattern. `with_terminals` moves the terminals, by node index.
+
+    Args:
+        side: Nodes along each side, a multiple of 4.
+        element: What every edge is made of.
     """
     require_count("side", side, 4, math.isqrt(MAX_NODES))
     if side % 4:

@@ -53,36 +53,45 @@ class Network:
     """Plain data; methods return changed copies. Nodes and edges are known by index, and never change it.
 
     An edge's voltage drop and current run from its first node to its second.
+
+    Attributes:
+        node_count: Nodes count from 0.
+        edges: Each edge's first and second node, shape (edges, 2).
+        sources: The nodes that a task's inputs drive, in the order of its columns.
+        outputs: Each a node, or a `Difference` of two.
+        constants: Nodes held at a fixed voltage, in V.
+        element: What the edges are made of. A mixed network has further `elements`.
+        source_resistance: Ω in series with every source, varying or constant; or a positive value for each of
+            `driven_nodes`.
+        fixed: Edges whose gates do not learn.
+        removed: Edges that carry no current and do not learn.
+        labels: The nodes' own names, if they are not their indices.
+        positions: For drawing, shape (nodes, 2).
+        gate_pattern: Which of a task's drawn initial gates each edge takes. By default each has its own.
+        other_elements: Those further elements.
+        element_of_edge: In a mixed network, each edge's place in `elements`. `with_element` sets this and
+            `other_elements`.
+        learning_rates: 1/(V·s), for each edge, in place of its element's.
+        trained_on: The name of an engine whose physics takes the place of the elements'. `train` and `with_engine` set
+            it.
     """
 
     node_count: int
     edges: NDArray[np.intp]
-    """Shape (edges, 2)."""
     sources: tuple[int, ...]
-    """The nodes that a task's inputs drive, in the order of its columns."""
     outputs: tuple[int | Difference, ...]
     constants: Mapping[int, float] = field(default_factory=dict)
-    """Nodes held at a fixed voltage, in V."""
     element: Element = RESISTOR
     source_resistance: float | tuple[float, ...] = 0.0
-    """Ω in series with every source, varying or constant; or a positive value for each of `driven_nodes`."""
     fixed: tuple[int, ...] = ()
-    """Edges whose gates do not learn."""
     removed: tuple[int, ...] = ()
-    """Edges that carry no current and do not learn."""
     labels: tuple[Hashable, ...] | None = None
-    """The nodes' own names, if they are not their indices."""
     positions: NDArray[np.float64] | None = None
-    """For drawing, shape (nodes, 2)."""
     gate_pattern: NDArray[np.intp] | None = None
-    """Which of a task's drawn initial gates each edge takes. By default each has its own."""
     other_elements: tuple[Element, ...] = ()
     element_of_edge: NDArray[np.intp] | None = None
-    """In a mixed network, each edge's place in `elements`. `with_element` sets this and `other_elements`."""
     learning_rates: NDArray[np.float64] | None = None
-    """1/(V·s), for each edge, in place of its element's."""
     trained_on: str = ""
-    """The name of an engine whose physics takes the place of the elements'. `train` and `with_engine` set it."""
 
     def __post_init__(self) -> None:
         require_count("The number of different elements", len(self.elements), 1, MAX_ELEMENTS)

@@ -34,7 +34,18 @@ def square_grid(
     element: Element = RESISTOR,
     seed: int = 0,
 ) -> Network:
-    """Node (row, column) has index row·columns + column. Edges to the right come first, then edges downward."""
+    """Node (row, column) has index row·columns + column. Edges to the right come first, then edges downward.
+
+    Args:
+        rows: Of nodes.
+        columns: Of nodes.
+        sources: The nodes that a task drives, or how many to draw at random.
+        outputs: Nodes or `Difference`s, or how many nodes to draw.
+        constants: A dict from nodes to volts, or a list of volts for nodes to be drawn.
+        periodic: Join opposite sides.
+        element: What every edge is made of.
+        seed: Keys the terminals that are drawn.
+    """
     row, column = _sites(rows, columns, periodic)
     edges = _join(rows, columns, periodic, [(row, column + 1), (row + 1, column)])
     return _place(np.column_stack([column, -row]), edges, sources, outputs, constants, element, seed)
@@ -51,7 +62,10 @@ def triangular_lattice(
     element: Element = RESISTOR,
     seed: int = 0,
 ) -> Network:
-    """Numbered as `square_grid`, with odd rows shifted right. Edges run right, then down-left, then down-right."""
+    """Numbered as `square_grid`, with odd rows shifted right. Edges run right, then down-left, then down-right.
+
+    The arguments are those of `square_grid`.
+    """
     row, column = _sites(rows, columns, periodic)
     if periodic and rows % 2:
         raise InputError(f"rows is {rows}, but a periodic triangular lattice needs an even number.")
@@ -74,6 +88,7 @@ def disordered_lattice(
     """A connected planar network, like the contacts of packed discs: the shortest Delaunay edges of scattered points.
 
     `coordination` is the mean number of edges at a node, as far as the triangulation allows. Edges are sorted by node.
+    There are so many `nodes`, which `seed` also scatters. The other arguments are those of `square_grid`.
     """
     require_count("nodes", nodes, 4, MAX_NODES)
     require_number("coordination", coordination, 2, 6)
@@ -105,6 +120,14 @@ def layered_network(
 
     Nodes are numbered layer by layer, and edges by their first node, then their second. A differential output is
     a pair of neighbouring nodes, plus first, which lets positive conductances make weights of either sign.
+
+    Args:
+        inputs: The number of varying sources.
+        outputs: The number of outputs.
+        hidden: The number of nodes in each layer between.
+        constants: V, for each constant source.
+        differential: Make each output a pair of nodes.
+        element: What every edge is made of.
     """
     for name, size in (("inputs", inputs), ("outputs", outputs), *(("A hidden layer's size", each) for each in hidden)):
         require_count(name, size, 1, MAX_NODES)

@@ -8,6 +8,7 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.exceptions import InputError
+from circuits.expressions.formula import name_of
 from circuits.learning.corrections import CompiledRule
 from circuits.solving.engine_bridge import EngineBridge
 from circuits.solving.engines import Engine
@@ -95,8 +96,9 @@ class LaneGroup:
             self.bridge.raise_failure()
         if (faulted := self.records.status == loop.RULE_FAULT).any():
             raise InputError(
-                f"The rule {self._correction.rule.__name__} stopped run {self._first_run + faulted.argmax()}: it needs "
-                f"more than memory={self._correction.memory}, reaches outside another array, or raises an exception."
+                f"The rule {name_of(self._correction.rule)} stopped run {self._first_run + faulted.argmax()}: it "
+                f"needs more than memory={self._correction.memory}, reaches outside another array, or raises an "
+                "exception."
             )
 
     @property

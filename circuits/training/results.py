@@ -88,25 +88,34 @@ class Training:
     """Arrays have runs along their first axis. A failed run has a `status` that says why, and NaN for its results.
 
     On an engine, such a run keeps its last good gates, and its curves up to there.
+
+    Attributes:
+        network: With any damage done so far, and with the engine that trained it.
+        runs: Each one's task, draw, parts and exposure.
+        procedure: The settings that the runs share.
+        engine: The name of what found the steady states, such as "kernel", or "ngspice + kernel" after a change of
+            engine.
+        state: All that they need in order to go on.
+        windows: How many each run has had.
+        neutral_samples: Neutral readings that each edge has taken.
+        errors: Before the first epoch and after each, shape (runs, epochs + 1).
+        held_out_errors: The same on the tasks' held-out samples, if they have any.
+        trajectory: The gates at the start and after every `record_every` windows, shape (runs, records, edges).
+        wall_time: Seconds: each run's share of the time its group of lanes took.
+        unfinished: Where runs stopped, if an engine failed or was interrupted.
     """
 
     network: Network
-    """With any damage done so far, and with the engine that trained it."""
     runs: tuple[Run, ...]
     procedure: Procedure
     engine: str
-    """The name of what found the steady states, such as "kernel", or "ngspice + kernel" after a change of engine."""
     state: State
     windows: int
     neutral_samples: int
-    """Neutral readings that each edge has taken."""
     errors: Floats
-    """Before the first epoch and after each, shape (runs, epochs + 1)."""
     held_out_errors: Floats | None
     trajectory: Floats | None
-    """The gates at the start and after every `record_every` windows, shape (runs, records, edges)."""
     wall_time: Floats
-    """Seconds: each run's share of the time its group of lanes took."""
     unfinished: Unfinished | None = None
 
     @property

@@ -28,6 +28,15 @@ class Run:
     """One task on one chip. `train` makes these from tasks; pass your own where runs differ in more than that.
 
     What is left as None comes from the arguments of `train`.
+
+    Attributes:
+        task: What it is taught.
+        draw: Which chip it draws from its parts, counted from 0.
+        parts: The sizes of its component errors, or its chip.
+        gates: Its initial gates in V, one or one for each edge.
+        exposure: The length of its windows in seconds, or a schedule as in `train`.
+        tags: Further columns for `Training.to_frame`.
+        first_task: After a change of task, the name of the task that keys this run's chip and initial gates.
     """
 
     task: Task
@@ -36,9 +45,7 @@ class Run:
     gates: Floats | None = None
     exposure: Exposure | None = None
     tags: Mapping[str, Any] = field(default_factory=dict)
-    """Further columns for `Training.to_frame`."""
     first_task: str | None = None
-    """After a change of task, the name of the task that keys this run's chip and initial gates."""
 
     def check(self, network: Network) -> None:
         require_kind("A run's task", self.task, Task, "a Task(inputs, targets)")

@@ -31,16 +31,21 @@ from numba_kernels.circuit.training import GATES_MOVED, NOT_CONVERGED, OK
 
 
 class Window(NamedTuple):
-    """One learning window. Voltages are in V, without read noise."""
+    """One learning window. Voltages are in V, without read noise.
+
+    Attributes:
+        sample: The index of the sample that it taught.
+        free: For each node.
+        clamped: For each node of the clamped copy, whose outputs float if there was no instruction.
+        instructed: Whether any output had an error.
+        gates: After the window.
+    """
 
     sample: int
     free: Floats
-    """For each node."""
     clamped: Floats
-    """For each node of the clamped copy, whose outputs float if there was no instruction."""
     instructed: bool
     gates: Floats
-    """After the window."""
 
 
 class Stepper(Iterator[Window]):

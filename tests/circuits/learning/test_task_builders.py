@@ -61,3 +61,9 @@ def test_a_scale_takes_a_frames_columns_by_name():
     assert scale.to_volts(pd.DataFrame({"b": [50.0], "y": ["u"], "a": [1.0]})).tolist() == [[1, 0.5]]
     with pytest.raises(circuits.InputError, match=r"lack.*'b'"):
         scale.to_volts(pd.DataFrame({"a": [1.0], "c": [1.0]}))
+
+
+def test_alternating_tasks_with_different_lambdas_are_refused():
+    tasks = [circuits.Task([[0.1]], [0.1], lambda out, target, n=n: (out - target) ** n) for n in (2, 4)]
+    with pytest.raises(circuits.InputError, match="share one loss"):
+        circuits.alternate(tasks, 3)
