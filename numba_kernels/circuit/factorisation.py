@@ -22,8 +22,9 @@ from numba_kernels.circuit.pattern import (
 )
 from numba_kernels.circuit.team import FRONTIER, wait_until
 from numba_kernels.compilation import inline
-from numba_kernels.lanes import LANES, Scalars, VectorsType, scalars, vectors
+from numba_kernels.lanes import LANES, Scalars, VectorsType, prefetch, scalars, vectors
 
+_ENTRIES_AHEAD = 12
 VECTORS = VectorsType(types.float64)
 pack_factorisation, _unpack = parcel(PATTERN_TYPE, VECTORS, VECTORS, types.int64, VECTORS, VECTORS, VECTORS)
 
@@ -60,11 +61,15 @@ def build_factorise(in_rows: bool) -> Callable[..., None]:
                 for index in range(width):
                     target[index * (stride + 1)] = sums[column + index]
                 for entry in range(panels[panel, FIRST_ENTRY], panels[panel + 1, FIRST_ENTRY]):
+                    prefetch(conductances + sides * entries[min(entry + _ENTRIES_AHEAD, len(entries) - 1), 1])
                     end = (entries[entry, 2] ^ side) & (sides - 1)
                     mine[entries[entry, 0]] -= conductances[sides * entries[entry, 1] + end]
                 for update in range(panels[panel, FIRST_UPDATE], panels[panel + 1, FIRST_UPDATE]):
                     given, depth, first = updates[update, 0], int(updates[update, 1]), int(updates[update, 2])
                     count, columns = updates[update, 3] - first, int(updates[update, 4])
+                    upcoming = vectors(other + updates[min(update + 2, len(updates) - 1), 0])
+                    for line in range(8):
+                        prefetch(upcoming + line)
                     if given >= frontier:
                         frontier = wait_until(signals, FRONTIER, given + 1)
                     subtract_product(

@@ -85,6 +85,11 @@ def _eliminate_row(row: Vectors, other: Vectors, width: int, columns: int) -> No
 
 @inline
 def eliminate_panel(lower: Vectors, upper: Vectors, width: int, height: int, sides: int) -> None:
+    if width == 1:
+        lower[0] = upper[0] = inverse = 1.0 / sqrt(lower[0])
+        for row in range(1, height):
+            lower[row], upper[row] = lower[row] * inverse, upper[row] * inverse
+        return
     odd = width + ((height - width) & 3)
     for row in range(odd):
         start = row * width

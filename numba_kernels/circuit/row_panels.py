@@ -6,7 +6,9 @@ Each entry meets the same products in the same order as in `lane_panels`, and so
 import math
 
 from numba_kernels.compilation import inline
-from numba_kernels.lanes import LANES, Scalars, fma, lane_numbers, transposed, vectors, where
+from numba_kernels.lanes import LANES, Scalars, fma, lane_numbers, prefetch, transposed, vectors, where
+
+_ROWS_AHEAD = 12
 
 
 @inline
@@ -28,6 +30,8 @@ def subtract_product(
         row1, row2, row3 = min(row + 1, last), min(row + 2, last), min(row + 3, last)
         at0, at1, at2, at3 = place[nodes[row]], place[nodes[row1]], place[nodes[row2]], place[nodes[row3]]
         x0, x1, x2, x3 = left + row * LANES, left + row1 * LANES, left + row2 * LANES, left + row3 * LANES
+        for line in range(4):
+            prefetch(vectors(x0) + (_ROWS_AHEAD + line))
         a0, a1, a2, a3 = lines[at0], lines[at1], lines[at2], lines[at3]
         for k in range(LANES):
             y = factors[k]

@@ -10,8 +10,10 @@ from numba import types
 from numba_kernels.addresses import parcel
 from numba_kernels.circuit.factorisation import VECTORS, panel_shape
 from numba_kernels.circuit.pattern import FIRST_ROW, PATTERN_TYPE
-from numba_kernels.lanes import LANES, Scalars, scalars, vectors
+from numba_kernels.lanes import LANES, Scalars, prefetch, scalars, vectors
 
+# The back sweep reads the factor backwards and in strides, so it asks for it this many vectors early.
+_AHEAD = 96
 pack_forward, _unpack_forward = parcel(PATTERN_TYPE, types.uint32[::1], VECTORS, VECTORS)
 pack_back, _unpack_back = parcel(PATTERN_TYPE, VECTORS, VECTORS, VECTORS, types.int64, types.int64)
 
@@ -24,12 +26,17 @@ def build_sweep_forward(in_rows: bool) -> Callable[..., None]:
         for index in range(first, stop):
             column, width, height, start = panel_shape(pattern.panels, reached[index])
             own, factor, stride = values + column, view(lower) + start, LANES if in_rows else width
+            nodes, last = scalars(pattern.rows) + pattern.panels[reached[index], FIRST_ROW], height - 1
+            if width == 1:
+                own[0] = y = own[0] * factor[0]
+                for row in range(1, height):
+                    values[nodes[row]] -= factor[row * stride] * y
+                continue
             for row in range(width):
                 line, total = factor + row * stride, own[row]
                 for k in range(row):
                     total -= line[k] * own[k]
                 own[row] = total * line[row]
-            nodes, last = scalars(pattern.rows) + pattern.panels[reached[index], FIRST_ROW], height - 1
             for row in range(width, height, 4):
                 # Past the end, the last row is repeated.
                 row1, row2, row3 = min(row + 1, last), min(row + 2, last), min(row + 3, last)
@@ -61,6 +68,8 @@ def build_sweep_back(in_rows: bool) -> Callable[..., None]:
                     a0, a1, a2, a3 = given[k], given[k + 1], given[k + 2], given[k + 3]
                     for row in range(height - 1, k + 3, -1):
                         y, x = known[nodes[row]], factor + (row * stride + k)
+                        for line in range(1 if in_rows else 4):
+                            prefetch(vectors(x) + (line - _AHEAD))
                         a0, a1, a2, a3 = a0 - x[0] * y, a1 - x[1] * y, a2 - x[2] * y, a3 - x[3] * y
                     x0 = factor + (k * stride + k)
                     x1, x2, x3 = x0 + stride, x0 + 2 * stride, x0 + 3 * stride
@@ -72,6 +81,7 @@ def build_sweep_back(in_rows: bool) -> Callable[..., None]:
                 for k in range(odd - 1, -1, -1):
                     total = given[k]
                     for row in range(height - 1, k, -1):
+                        prefetch(vectors(factor + (row * stride + k)) + -_AHEAD)
                         total -= factor[row * stride + k] * known[nodes[row]]
                     own[k] = total * factor[k * stride + k]
 
