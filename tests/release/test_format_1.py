@@ -1,5 +1,6 @@
 """Files that release 0.1.0 wrote open whole, and give the numbers that it computed from them."""
 
+import dataclasses
 import io
 import re
 import shutil
@@ -18,6 +19,7 @@ from protocols.train.settings import Settings
 
 FILES = Path(__file__).with_name("format_1")
 EXPECTED = dict(np.load(FILES / "expected.npz"))
+TRAININGS = sorted(path.stem for path in FILES.glob("trainings/*.npz"))
 INPUTS = circuits.ring_tasks()[0].inputs
 
 
@@ -31,19 +33,36 @@ def assert_as_released(found, name, tolerance=1e-8):
     np.testing.assert_allclose(found, EXPECTED[name], rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in FILES.glob("trainings/*.npz")))
+def without_read_noise(training):
+    """The release drew it in its solver's order of nodes, so those draws cannot be repeated."""
+    runs = tuple(dataclasses.replace(run, parts=dataclasses.replace(run.parts, read_noise=0)) for run in training.runs)
+    return dataclasses.replace(training, runs=runs)
+
+
+@pytest.mark.parametrize("name", TRAININGS)
 def test_a_training_predicts_and_resumes_as_it_did(name, tmp_path):
     own = {"rule": halve} if name == "own_rule" else {}
     released = circuits.load_training(FILES / f"trainings/{name}.npz", **own)
     circuits.save_training(tmp_path / "again.npz", released)
     for training in (released, circuits.load_training(tmp_path / "again.npz", **own)):
         assert_as_released(training.predict(INPUTS, run=-1), f"{name}.outputs")
-        later = circuits.resume(training, epochs=2, threads=1)
+        later = circuits.resume(without_read_noise(training), epochs=2, threads=1)
         assert_as_released(later.gates, f"{name}.gates")
         assert_as_released(later.errors, f"{name}.errors")
         texts = str(EXPECTED[f"{name}.frame"]), later.to_frame().to_json(double_precision=15)
         expected, found = (pd.read_json(io.StringIO(text)) for text in texts)
         pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False, rtol=1e-5, atol=1e-9)
+
+
+def test_read_noise_resumes_at_the_size_that_it_had():
+    ratios = []
+    for name in set(TRAININGS) - {"clean", "own_rule"}:
+        gates = circuits.resume(circuits.load_training(FILES / f"trainings/{name}.npz"), epochs=2, threads=1).gates
+        ours, released = (
+            np.linalg.norm(each - EXPECTED[f"{name}.gates"]) for each in (gates, EXPECTED[f"{name}.noisy_gates"])
+        )
+        ratios.append(ours / released)
+    assert np.median(ratios) == pytest.approx(1, abs=0.25)
 
 
 def test_labels_tags_damage_and_records_are_kept():

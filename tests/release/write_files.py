@@ -65,11 +65,17 @@ def write_trainings():
     for name, network, tasks, options in trainings():
         training = circuits.train(network, tasks, epochs=2, exposure=0.005, parts=NOISY, threads=1, **options)
         circuits.save_training(f"trainings/{name}.npz", training)
-        later = circuits.resume(training, epochs=2, threads=1)
-        assert (later.status == "ok").all() and abs(later.gates - training.gates).max() > 1e-5, name
-        EXPECTED[f"{name}.outputs"] = training.predict(RING[0].inputs, run=-1)
-        EXPECTED[f"{name}.gates"], EXPECTED[f"{name}.errors"] = later.gates, later.errors
-        EXPECTED[f"{name}.frame"] = later.to_frame().drop(columns="wall_time").to_json(double_precision=15)
+        expect_of_training(name, training)
+
+
+def expect_of_training(name, training):
+    runs = tuple(dataclasses.replace(run, parts=dataclasses.replace(run.parts, read_noise=0)) for run in training.runs)
+    later = circuits.resume(dataclasses.replace(training, runs=runs), epochs=2, threads=1)
+    assert (later.status == "ok").all() and abs(later.gates - training.gates).max() > 1e-5, name
+    EXPECTED[f"{name}.outputs"] = training.predict(RING[0].inputs, run=-1)
+    EXPECTED[f"{name}.gates"], EXPECTED[f"{name}.errors"] = later.gates, later.errors
+    EXPECTED[f"{name}.frame"] = later.to_frame().drop(columns="wall_time").to_json(double_precision=15)
+    EXPECTED[f"{name}.noisy_gates"] = circuits.resume(training, epochs=2, threads=1).gates
 
 
 def write_networks():
