@@ -11,11 +11,17 @@ import pandas as pd
 
 from circuits.checks import require_choice
 from circuits.exceptions import InputError, warn
-from circuits.io.tables import Note, Sheet, number, read_table, rows_phrase
+from circuits.io.cells import are_words, number, rows_phrase
+from circuits.io.layout import Note
+from circuits.io.tables import Sheet, first_and_rest, read_table
 
 MAX_CLASSES = 250
 MAX_CATEGORIES = 20  # Of a text feature, and of a label of whole numbers before it is a quantity.
-_FORMATTED_NUMBER = re.compile(r"[-+−(<>$€£\s]*\d[\d\s.,'’]*([%$€£)]|:-?\d*\.\d+)?")
+_FORMATTED_NUMBER = re.compile(r"(?!\d\d?\.\d\d?\.)[-+−(<>$€£\s]*\d[\d\s.,'’]*[%$€£)]?")  # But not a date.
+_SUMMARY_NAME = re.compile(r"(grand |sub)?(totals?|sum|mean|average) *(:|\(.*\))? *", re.IGNORECASE)
+_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|#|row|index)|.*[a-z](ID|Id)")
+_INDEX_NAME = re.compile(r"unnamed 1|Unnamed: 0.*")
+_SERIAL = "is a serial number"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,111 +60,182 @@ def read_dataset(
     require_choice("kind", kind, ("auto", "classification", "regression"))
     require_choice("letter_case", letter_case, ("auto", "keep", "merge"))
     notes: list[str] = []
-    table = read_table(path, header=header, note=notes.append)
-    if header is None and str(label) not in table and number(str(label)) > 0 and label in list(table.cells.iloc[0]):
-        notes.clear()
-        table = read_table(path, header=True, note=notes.append)  # The names are numbers, such as years.
+
+    def tell(text: str) -> None:
+        notes.append(text)
+        note(text)
+
+    table = _without_totals(_read_labelled(path, label, header, tell), tell)
     label = table.column(label)
+    features = [features] if isinstance(features, str) else list(features)
     names = [table.column(name) for name in features] or [name for name in table.columns if name != label]
     if label in names:
         raise InputError(f"{label!r} is the label, so it cannot be a feature too.")
-    while len(table) > 2 and _ends_in_total(table.cells.to_numpy()):
-        notes.append(f"Row {table.cells.index[-1]} sums up the others, and is left out.")
-        table = replace(table, cells=table.cells.iloc[:-1])
-    labels, classes, gaps = _labels(table, label, kind, letter_case, notes.append)
-    if gaps.any():
-        notes.append(f"Left out for having no {label!r}: {rows_phrase(table.cells.index[gaps])}.")
-        table = replace(table, cells=table.cells[~gaps])
-    values = {name: _values(table, name, letter_case, notes.append) for name in names}
-    unfit = {name: why for name in names if (why := _unfit(name, values[name], name == names[0], bool(features)))}
-    if len(unfit) == len(names) and (counts := [name for name in names if unfit[name] == "is a serial number"]):
-        notes.append(f"Column {counts[-1]!r} {unfit.pop(counts[-1])} by its values, but is kept as the only feature.")
-    notes += [f"Column {name!r} {why}, and is left out." for name, why in unfit.items()]
-    columns: dict[tuple[str, str], np.ndarray] = {}
-    missing = Counter({label: int(gaps.sum())})
-    for name, column in ((name, values[name]) for name in names if name not in unfit):
-        missing[name] = int((absent := pd.isna(column)).sum())
-        if texts := sorted({*column[~absent]}) if column.dtype == object else []:
-            notes.append(f"Column {name!r} holds text, and becomes one feature for each of its {len(texts)} values.")
-        columns |= {(name, text): np.where(absent, np.nan, column == text) for text in texts} or {(name, ""): column}
-    if missing := +missing:
-        notes.append(f"Missing cells: {', '.join(f'{count:,} in {name!r}' for name, count in missing.items())}.")
+    labels, classes, unlabelled = _labels(table, label, kind, letter_case, tell)
+    if unlabelled.any():
+        tell(f"Left out for having no {label!r}: {rows_phrase(table.cells.index[unlabelled])}.")
+        table = replace(table, cells=table.cells[~unlabelled])
+
+    values = {name: _values(table, name, letter_case, tell) for name in names}
+    values = _learnable(table, values, bool(features), tell)
+    gaps = {label: unlabelled} | {name: pd.isna(column) for name, column in values.items()}
+    missing = {name: int(where.sum()) for name, where in gaps.items() if where.any()}
+    if missing:
+        tell(f"Missing cells: {', '.join(f'{count:,} in {name!r}' for name, count in missing.items())}.")
+    columns = _as_numbers(values, tell)
+    return Dataset(
+        features=np.array(list(columns.values())).T,
+        labels=labels,
+        classes=classes,
+        feature_names=tuple(f"{name} = {text}" if text else name for name, text in columns),
+        label_name=label,
+        rows=table.cells.index.to_numpy(),
+        notes=tuple(notes),
+        origins=tuple(columns),
+        missing=missing,
+    )
+
+
+def _read_labelled(path: str | Path, label: str | int, header: bool | None, note: Note) -> Sheet:
+    """A label that only the first row holds shows that row to be a header, as when the names are years."""
+    notes: list[str] = []
+    table = read_table(path, header=header, note=notes.append)
+    first, rest = first_and_rest(table)
+    is_headless = header is None and table.columns[0] == "1" and str(label) not in table
+    if is_headless and label in first and label not in rest[:, first.index(label)]:
+        return read_table(path, header=True, note=note)
     for each in notes:
         note(each)
-    if not columns:
-        causes = "".join(f" {name!r} {why}." for name, why in [*unfit.items()][:5])
-        raise InputError(f"{path} has no column besides {label!r} that varies and can be learnt from.{causes}")
-    titles, rows = tuple(" = ".join(filter(None, key)) for key in columns), table.cells.index.to_numpy()
-    matrix = np.array([*columns.values()]).T
-    return Dataset(matrix, labels, classes, titles, label, rows, tuple(notes), tuple(columns), dict(missing))
+    return table
 
 
-def _ends_in_total(cells: np.ndarray) -> bool:
-    if re.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):? *", word := next(filter(None, cells[-1]))):
-        return bool((cells == word).sum() == 1)
-    columns = [column for column in cells.T if np.isfinite(number(column[-1]))]
-    large = [each for each in columns if not any(abs(number(cell)) >= abs(number(each[-1])) for cell in each[:-1][:50])]
-    parsed = (np.nan_to_num([*map(number, each)]) for each in large if 2 * len(large) > len(columns))
-    return 2 * sum((each != 0).sum() > 5 and np.isclose(each[:-1].sum(), each[-1]) for each in parsed) > len(columns)
+def _without_totals(table: Sheet, note: Note) -> Sheet:
+    """A total's row opens with a word such as Total that is no class, or is the last and holds mostly sums."""
+    cells = table.cells.to_numpy()
+    openings = [row[0] or next(filter(None, row)) for row in cells]
+    words = filter(_SUMMARY_NAME.fullmatch, set(openings))
+    totals = {word for word in words if word.casefold().startswith("sub") or (cells == word).sum() == 1}
+    is_total = np.array([opening in totals for opening in openings])
+    last_numbers = [column for column in cells.T if np.isfinite(number(column[-1]))]
+    is_total[-1] |= sum(map(_ends_in_sum, last_numbers)) > len(last_numbers) / 2
+    if not is_total.any():
+        return table
+    note(f"Left out for summing up other rows: {rows_phrase(table.cells.index[is_total])}.")
+    return replace(table, cells=table.cells[~is_total])
+
+
+def _ends_in_sum(column: np.ndarray) -> bool:
+    last = number(column[-1])
+    if not last or any(abs(number(cell)) >= abs(last) for cell in column[:-1]):
+        return False
+    terms = np.nan_to_num([number(cell) for cell in column[:-1]])
+    return np.count_nonzero(terms) >= 5 and bool(np.isclose(terms.sum(), last))  # Fewer can add up by chance.
 
 
 def _labels(table: Sheet, name: str, kind: str, letter_case: str, note: Note) -> tuple[np.ndarray, tuple, np.ndarray]:
+    """The labels of the rows that have one, the classes, and which rows have none."""
     text = table.text(name, allow_empty=True)
-    is_few = len(pd.unique(text)) <= max(min(MAX_CATEGORIES, len(text) / 2), 3) or kind == "classification"
-    is_text = not table.is_numeric(name, 1 if is_few else 0.5) and kind != "regression"
-    values = _texts(table, name, letter_case, note) if is_text else table.numbers(name, allow_empty=True)
-    labels, distinct = pd.factorize(values[~(gaps := pd.isna(values))], sort=True)
+    # One word makes classes of a few values such as 1, 2 and "more", but among many numbers it is a mistake.
+    is_few = kind == "classification" or len(pd.unique(text)) <= max(min(MAX_CATEGORIES, len(text) / 2), 3)
+    is_numeric = kind == "regression" or table.is_numeric(name, share=1 if is_few else 0.5)
+    values = table.numbers(name, allow_empty=True) if is_numeric else _texts(table, name, letter_case, note)
+    unlabelled = pd.isna(values)
+    labels, distinct = pd.factorize(values[~unlabelled], sort=True)
     if len(distinct) < 2:
         raise InputError(f"{table.path}: {name!r} holds {distinct.tolist()}, but learning needs at least two values.")
-    if not is_text:
-        is_coded = len(distinct) <= min(MAX_CATEGORIES, len(labels) / 2) and not (distinct % 1).any()
-        if kind == "regression" or (kind == "auto" and len(distinct) > 2 and not is_coded):
-            return values[~gaps], (), gaps
-        distinct = text[~gaps][np.unique(labels, return_index=True)[1]]
+    if is_numeric:
+        are_codes = len(distinct) <= min(MAX_CATEGORIES, len(labels) / 2) and not (distinct % 1).any()
+        if kind == "regression" or (kind == "auto" and len(distinct) > 2 and not are_codes):
+            return values[~unlabelled], (), unlabelled
+        first_rows = np.unique(labels, return_index=True)[1]
+        distinct = text[~unlabelled][first_rows]
     if len(distinct) > MAX_CLASSES:
         raise InputError(f"{table.path}: {name!r} has {len(distinct):,} classes, but the limit is {MAX_CLASSES}.")
-    return labels, tuple(distinct), gaps
+    return labels, tuple(distinct), unlabelled
 
 
 def _values(table: Sheet, name: str, letter_case: str, note: Note) -> np.ndarray:
     # Neither a few words among numbers nor "1 200" and "5%" make categories. `numbers` names such cells.
-    formatted = np.mean([bool(_FORMATTED_NUMBER.fullmatch(cell)) for cell in table.cells[name].to_numpy()[:20]])
-    is_numeric = formatted > 0.5 or table.is_numeric(name, 0.5)
-    return table.numbers(name, allow_empty=True) if is_numeric else _texts(table, name, letter_case, note)
+    formatted = np.mean([bool(_FORMATTED_NUMBER.fullmatch(cell)) for cell in table.written(name)[:MAX_CATEGORIES]])
+    if formatted > 0.5 or table.is_numeric(name, share=0.5):
+        return table.numbers(name, allow_empty=True)
+    return _texts(table, name, letter_case, note)
 
 
 def _texts(table: Sheet, name: str, letter_case: str, note: Note) -> np.ndarray:
-    first: dict[str, str] = {}
+    """None where a cell is missing. Texts that are merged take their commonest spelling."""
     text = table.text(name, allow_empty=True)
-    usual = {cell: first.setdefault(cell.casefold(), cell) or None for cell, _ in Counter(text).most_common()}
-    if twins := [(cell, word) for cell, word in usual.items() if cell and cell != word]:
-        merges = letter_case == "merge" or (letter_case == "auto" and are_words([*sum(twins[:99], ())]))
+    commonest: dict[str, str] = {}
+    spelling = {cell: commonest.setdefault(cell.casefold(), cell) for cell, _ in Counter(text).most_common()}
+    if twins := [(cell, usual) for cell, usual in spelling.items() if cell != usual]:
+        merges = are_words(map(" ".join, twins)) if letter_case == "auto" else letter_case == "merge"
         note(f"In {name!r}, texts such as {twins[0]} are {'merged' if merges else 'kept apart'}. See --letter-case.")
-        usual |= {cell: cell for cell, _ in twins if not merges}
-    return np.array([usual[cell] for cell in text], object)
+        if merges:
+            text = np.array([spelling[cell] for cell in text], object)
+    text[text == ""] = None
+    return text
 
 
-def are_words(texts: list[str]) -> bool:
-    """Letter case carries meaning in symbols such as Co and AaBb, but not in words."""
-    return bool(re.search(r"[^\W\d_]{3}", " ".join(texts)) and not re.search("[a-z][A-Z]", " ".join(texts)))
+def _learnable(table: Sheet, values: dict[str, np.ndarray], are_chosen: bool, note: Note) -> dict[str, np.ndarray]:
+    first = next(iter(values), None)
+    flaws = {name: _flaw(name, column, name == first, are_chosen) for name, column in values.items()}
+    serials = [name for name in values if flaws[name] == _SERIAL]
+    if serials and all(flaws.values()):
+        note(f"Column {serials[-1]!r} {_SERIAL} by its values, but is kept as the only feature.")
+        flaws[serials[-1]] = ""
+    if all(flaws.values()):
+        causes = "".join(f" {name!r} {flaws[name]}." for name in list(flaws)[:5])
+        raise InputError(f"{table.path} has no column besides the label that varies and can be learnt from.{causes}")
+    for name in filter(flaws.get, values):
+        note(f"Column {name!r} {flaws[name]}, and is left out.")
+    return {name: column for name, column in values.items() if not flaws[name]}
 
 
-def _unfit(name: str, values: np.ndarray, is_first: bool, is_asked_for: bool) -> str:
-    """Why a column is no feature, if it is none."""
-    count, distinct = len(present := values[pd.notna(values)]), len(pd.unique(present))
-    if is_asked_for and values.dtype == object and distinct > MAX_CATEGORIES:
+def _flaw(name: str, values: np.ndarray, is_first: bool, is_chosen: bool) -> str:
+    """Why a column is no feature, or ""."""
+    present, is_text = values[pd.notna(values)], values.dtype == object
+    distinct = len(pd.unique(present))
+    if is_text and distinct > MAX_CATEGORIES and is_chosen:
         raise InputError(f"Column {name!r} holds {distinct:,} different texts, but the limit is {MAX_CATEGORIES}.")
-    if is_asked_for or distinct < 2 or count < len(values) / 2:
-        return "is constant" if distinct == 1 else "" if is_asked_for and count else "is mostly empty"
-    is_id = re.fullmatch(r"(?i:(.*[\W_])?id|#|row|index)|.*[a-z](ID|Id)", name) and distinct > 0.8 * count
-    if re.fullmatch(r"unnamed 1|Unnamed: 0.*", name) or (is_id and values.dtype == object):
+    if distinct < 2:
+        return "is constant" if distinct else "is empty"
+    if is_chosen:
+        return ""
+    if len(present) < len(values) / 2:
+        return "is mostly empty"
+    is_identifier = _IDENTIFIER_NAME.fullmatch(name) and distinct > 0.8 * len(present)
+    if _INDEX_NAME.fullmatch(name) or (is_text and is_identifier):
         return "names the rows"
-    if values.dtype == object:
-        return f"holds {distinct:,} different texts" if distinct > MAX_CATEGORIES or distinct == count > 4 else ""
-    # In a table sorted by its label, a serial number would give the test rows' labels away.
-    steps, span = np.diff(present), np.ptp(present) + 1
-    counts = distinct > 0.9 * count and max(np.mean(steps == 1), np.mean(steps == -1)) > 0.6
-    is_dense = span == count >= 8 or (count >= 50 and span < 3 * count)
-    rises = count >= 20 and (steps > 0).all() and (is_first or np.ptp(steps) == 0)
-    is_serial = is_id or counts or rises or (is_dense and distinct == count)
-    return "is a serial number" if is_serial and not (present % 1).any() else ""
+    if is_text:
+        never_repeats = distinct == len(present) > 4
+        return f"holds {distinct:,} different texts" if distinct > MAX_CATEGORIES or never_repeats else ""
+    is_whole = not (present % 1).any()
+    return _SERIAL if is_whole and (is_identifier or _is_serial(present, distinct, is_first)) else ""
+
+
+def _is_serial(values: np.ndarray, distinct: int, is_first: bool) -> bool:
+    """In a table sorted by its label, such a column would give the test rows' labels away.
+
+    The weaker a sign is, the more rows it needs, so that measurements do not show it by chance.
+    """
+    count, steps, span = len(values), np.diff(values), np.ptp(values) + 1
+    counts_in_ones = distinct > 0.9 * count and max(np.mean(steps == 1), np.mean(steps == -1)) > 0.6
+    is_shuffled = distinct == count == span and count >= 8
+    is_sorted = count >= 20 and ((steps > 0).all() or (steps < 0).all())
+    is_in_order = is_sorted and (is_first or np.ptp(steps) == 0 or span < 10 * count)
+    is_thinned = count >= 50 and distinct == count and span < 3 * count
+    return bool(counts_in_ones or is_shuffled or is_in_order or is_thinned)
+
+
+def _as_numbers(values: dict[str, np.ndarray], note: Note) -> dict[tuple[str, str], np.ndarray]:
+    """By `Dataset.origins`."""
+    columns = {}
+    for name, column in values.items():
+        if column.dtype != object:
+            columns[name, ""] = column
+            continue
+        absent = pd.isna(column)
+        texts = sorted(set(column[~absent]))
+        note(f"Column {name!r} holds text, and becomes one feature for each of its {len(texts)} values.")
+        columns |= {(name, text): np.where(absent, np.nan, column == text) for text in texts}
+    return columns

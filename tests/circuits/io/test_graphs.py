@@ -31,7 +31,9 @@ def read(tmp_path, text, **terminals):
         "\ufeffMy circuit;\r\n;\r\nfrom;to\r\n" + EDGES.replace(",", ";").replace("\n", "\r\n\r\n"),
         "# written by a script\n" + EDGES.replace(",", " ").replace("\n", " {}\n"),
         EDGES.replace(",", "\t"),
-        EDGES.replace(",", " -> "),
+        "# weighted edge list\n" + EDGES.replace(",", " ").replace("\n", " 1.5\n"),
+        "# id from to\n" + "".join(f"{n} {line.replace(',', ' ')}\n" for n, line in enumerate(EDGES.split())),
+        EDGES.replace(",", " ").replace("\n", " 1\n").replace(" 1", "", 1),
         "".join(f"R{n} {line.replace(',', ' ')} 1k\n" for n, line in enumerate(EDGES.split())),
         "weight,source,target\n" + "".join(f"1.5,{line}\n" for line in EDGES.split()),
         ",a,b\n" + "".join(f"{number},{line}\n" for number, line in enumerate(EDGES.split())),
@@ -54,7 +56,14 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
         (EDGES + "OUT,x\n", "letter case"),
         (EDGES.replace("gnd", "earth"), "no node 'gnd'"),
         ("source,target\n", "no rows"),
-        ("1,0,1\n2,1,2\n3,2,3\n4,3,0\n5,0,2\n", "may number the edges"),
+        ("1,0,1\n2,1,2\n3,2,3\n4,3,0\n5,0,2\n", "may not be the edges' ends"),
+        (EDGES.replace(",", " -> "), "may not be the edges' ends"),
+        ("New York Boston\nBoston Albany\nAlbany New York\n", "may not be the edges' ends"),
+        ("n 0 n 1\nn 1 n 2\nn 2 n 0\n", "may not be the edges' ends"),
+        ("0 1 2 3 0\n1 2 3 0 2\n", "Transpose"),
+        ("0,1,1\n1,0,1\n1,1,0\n", "adjacency matrix"),
+        ("graph G {\n0 -- 1;\n}\n", "not an edge list"),
+        ("c a comment\np edge 2 1\ne 1 2\n", "not an edge list"),
         ("in\nout\n", "one column"),
         ("0 1 0 1 0 1\n1 0 1 0 1 0\n" * 3, "adjacency matrix"),
         ("New York Boston {}\n", "row 1: not two nodes"),
@@ -177,3 +186,21 @@ def test_what_networkx_writes_reads_back(tmp_path_factory, name, seed, size, nam
 def test_other_writers(tmp_path, name, write):
     write(graph := nx.karate_club_graph(), tmp_path / name)
     assert pairs(drawn(tmp_path / name)) == sorted(sorted(map(str, edge)) for edge in graph.edges)
+
+
+def test_an_adjacency_list_does_not_split_names(tmp_path):
+    nx.write_adjlist(nx.davis_southern_women_graph(), tmp_path / "a.adjlist")
+    with pytest.raises(InputError, match="no name a space"):
+        drawn(tmp_path / "a.adjlist")
+
+
+def test_links_given_both_ways_are_not_doubled(tmp_path):
+    links = [{"source": first, "target": second} for first, second in [(0, 1), (1, 0), (1, 2)]]
+    (tmp_path / "a.json").write_text(json.dumps({"nodes": [{"id": n} for n in range(3)], "links": links}))
+    with pytest.raises(InputError, match="duplicate"):
+        drawn(tmp_path / "a.json")
+    assert drawn(tmp_path / "a.json", simplify=True).edge_count == 2
+
+
+def test_fixed_in_any_letter_case(tmp_path):
+    assert read(tmp_path, "0 1 {}\n1 2 {'Fixed': True}\n", sources=[0], outputs=[1]).fixed == (1,)

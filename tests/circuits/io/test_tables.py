@@ -52,6 +52,10 @@ def saved(tmp_path):
         "% made by a script\n# on a Tuesday, in the lab\n" + CLEAN.replace("6,", "#7,1,buse\n6,"),
         "Size,,\n" + CLEAN + "\nSource: the spring count,,\n",
         CLEAN + "Total,3660,\n",
+        CLEAN.replace("\n", "\nTotal (n=4),3660,all\n", 1),
+        CLEAN.replace("\n6,", "\nSubtotal,2150,all\n6,") + "Subtotal,1510,all\n",
+        "A long, long, long title, indeed\n" + CLEAN,
+        "Run,7,2024\n" + CLEAN,
         CLEAN + "1,2,\n3,4,NA\n5,6,#NAME?\n",
         "# " + CLEAN.replace(",", " "),
         "".join(f"{number},{line}\n" for number, line in zip(["", 0, 1, 2, 3], CLEAN.split(), strict=True)),
@@ -76,6 +80,8 @@ def test_files_as_people_save_them(saved, text):
         (CLEAN.replace("950,", '950,"'), "row 3: a lone quote"),
         ((CASES / "ditto.csv").read_text(), "row 2: a lone quote"),
         ((CASES / "thousands_semi.csv").read_text().replace("y", "species"), "2 rows.*'1,200'.*thousands"),
+        ("p\tSpecies\n950\ta\n1.200\tb\n12.500\ta\n", r"'1\.200'.*thousands"),
+        ("1.5,2\n3,4,5\n6,7,8\n", "row 1: too few cells"),
         (CLEAN.replace("950", "9_50"), "'9_50'"),
         (CLEAN.replace("1200", '"1,200"'), "'1,200'.*thousands"),
         (SEMICOLONS.replace(".", ",").replace("1200", "1.200"), r"'1\.200'.*thousands"),
@@ -270,3 +276,27 @@ def test_what_numpy_writes_reads_back(saved, options):
     matrix, buffer = np.random.default_rng(0).normal(size=(7, 3)), io.BytesIO()
     np.savetxt(buffer, matrix, **options)
     assert circuits.read_table(saved(buffer.getvalue())).to_frame().to_numpy().tolist() == matrix.tolist()
+
+
+def test_one_column_of_text_keeps_its_spaces(saved):
+    names = [f"Ada Lovelace {'I' * count}" for count in range(1, 60)]
+    assert circuits.read_table(saved("\n".join(["name", *names]))).text("name").tolist() == names
+
+
+@pytest.mark.parametrize("text", ["# a b\n1 2\n3 4\n", "#,a,b\n1,1,2\n2,3,4\n"])
+def test_a_header_that_is_a_comment_costs_no_row(saved, text):
+    assert circuits.read_table(saved(text), header=True).numbers("a").tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [("<0.1,1,u\n1,2,v\n3,4,u\n", "read as the header"), ("#1,1.5\nb,2\nc,3\nb,4\n", "skipped as a comment")],
+)
+def test_a_first_row_that_may_be_data_is_not_lost_in_silence(saved, text, note):
+    with pytest.warns(circuits.InputWarning, match=note):
+        circuits.read_table(saved(text))
+
+
+def test_dates_and_falling_or_gapped_serial_numbers_are_left_out(saved):
+    rows = [f"{n * 7 % 5}.5,{n + 1:02}.01.2020,{500 - 5 * n},{3 * n + n % 2},{'uv'[n > 12]}" for n in range(25)]
+    assert circuits.read_dataset(saved("\n".join(["a,day,down,gapped,y", *rows])), "y").feature_names == ("a",)
