@@ -18,6 +18,11 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
+def folded(text: str) -> str:
+    """What spellings have in common that differ in letter case, in the kind of space, or in width."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def as_python(numbers: str) -> str:
     return numbers.replace(",", ".").replace("−", "-").replace("_", "?")  # Python would read 1_2 as 12.
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from circuits.checks import require_choice
 from circuits.exceptions import InputError, warn
-from circuits.io.cells import are_words, number, rows_phrase
+from circuits.io.cells import are_words, folded, number, rows_phrase
 from circuits.io.layout import Note
 from circuits.io.tables import Sheet, first_and_rest, read_table
 
@@ -166,7 +166,7 @@ def _texts(table: Sheet, name: str, letter_case: str, note: Note) -> np.ndarray:
     """None where a cell is missing. Texts that are merged take their commonest spelling."""
     text = table.text(name, allow_empty=True)
     commonest: dict[str, str] = {}
-    spelling = {cell: commonest.setdefault(cell.casefold(), cell) for cell, _ in Counter(text).most_common()}
+    spelling = {cell: commonest.setdefault(folded(cell), cell) for cell, _ in Counter(text).most_common()}
     if twins := [(cell, usual) for cell, usual in spelling.items() if cell != usual]:
         merges = are_words(map(" ".join, twins)) if letter_case == "auto" else letter_case == "merge"
         note(f"In {name!r}, texts such as {twins[0]} are {'merged' if merges else 'kept apart'}. See --letter-case.")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from circuits.exceptions import InputError
-from circuits.io.cells import are_words, has_word, number, numeric_columns, rows_phrase, tidy
+from circuits.io.cells import are_words, folded, has_word, number, numeric_columns, rows_phrase, tidy
 from circuits.io.files import read_text
 from circuits.io.layout import WORKBOOKS, Note, Row, read_layout
 from circuits.io.tables import Sheet, doubt_of_header, first_and_rest, with_header, with_names
@@ -108,15 +108,16 @@ def _is_matrix(cells: np.ndarray) -> bool:
     return size > 5 or all(number(cell) == 0 for cell in cells[-size:, -size:].diagonal())
 
 
-def number_nodes(table: Sheet, ends: list[str]) -> tuple[list[str], np.ndarray]:
+def number_nodes(table: Sheet, ends: list[str], note: Note) -> tuple[list[str], np.ndarray]:
     """The labels in order of first appearance, and the edges, shape (edges, 2)."""
     codes, spellings = pd.factorize(np.column_stack([table.text(name) for name in ends]).ravel())
     nodes, labels = pd.factorize(np.array([node_label(each) for each in spellings], object))
-    spelling = {label.casefold(): label for label in labels}
-    twins = [label for label in labels if spelling[label.casefold()] != label]
-    if are_words(twins):
+    spelling = {folded(label): label for label in labels}
+    if twins := [label for label in labels if spelling[folded(label)] != label]:
         problem = f"{len(twins)} of the nodes, such as {twins[0]!r}, differ from others only in letter case"
-        raise InputError(f"{table.path}: {problem}.")
+        if are_words(twins):
+            raise InputError(f"{table.path}: {problem}.")
+        note(f"{table.path.name}: {problem}, and are kept apart.")
     return labels.tolist(), nodes[codes].reshape(-1, 2)
 
 

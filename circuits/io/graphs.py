@@ -48,7 +48,7 @@ def read_network(
     table = read_edge_list(path, header, note) if graph is None else _edge_table(path, graph)
     ends = end_columns(table, note)
     if graph is None:
-        labels, edges = number_nodes(table, ends)
+        labels, edges = number_nodes(table, ends, note)
     else:
         labels = list(map(str, graph))
         edges = table.cells[ends].to_numpy(int)

@@ -204,3 +204,8 @@ def test_links_given_both_ways_are_not_doubled(tmp_path):
 
 def test_fixed_in_any_letter_case(tmp_path):
     assert read(tmp_path, "0 1 {}\n1 2 {'Fixed': True}\n", sources=[0], outputs=[1]).fixed == (1,)
+
+
+def test_short_names_in_two_cases_are_two_nodes_and_told_of(tmp_path):
+    with pytest.warns(circuits.InputWarning, match="letter case, and are kept apart"):
+        assert read(tmp_path, EDGES + "IN,out\n").node_count == 5

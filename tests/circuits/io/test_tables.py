@@ -300,3 +300,8 @@ def test_a_first_row_that_may_be_data_is_not_lost_in_silence(saved, text, note):
 def test_dates_and_falling_or_gapped_serial_numbers_are_left_out(saved):
     rows = [f"{n * 7 % 5}.5,{n + 1:02}.01.2020,{500 - 5 * n},{3 * n + n % 2},{'uv'[n > 12]}" for n in range(25)]
     assert circuits.read_dataset(saved("\n".join(["a,day,down,gapped,y", *rows])), "y").feature_names == ("a",)
+
+
+def test_a_no_break_space_makes_no_new_class(saved):
+    path = saved("x,y\n0.5,New York\n1.5,Bonn\n2.5,New\u00a0York\n1,New York\n")
+    assert circuits.read_dataset(path, "y").classes == ("Bonn", "New York")
