@@ -37,6 +37,8 @@ class ResultsFolder:
 
     def __enter__(self) -> Self:
         lock = self.path / _LOCK
+        if os.path.isfile(self.path):  # noqa: PTH113, which never raises.
+            raise InputError(f"Cannot write to {self.path}: it is a file. Give --out the name of a folder.")
         try:
             self._adopt_earlier_work()  # Before anything is made here, and again once nobody else can write.
             if lock.is_symlink() or (lock.exists() and lock.stat().st_size):  # Locking would empty it.

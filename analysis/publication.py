@@ -9,6 +9,7 @@ from analysis import files
 from analysis.figures import render
 from analysis.findings import Figure, Findings
 from analysis.folder import ResultsFolder
+from circuits.exceptions import InputError, warn
 
 _RUNS, _SUMMARY, _REPORT = "runs.csv", "summary.json", "report.html"
 
@@ -16,6 +17,16 @@ _RUNS, _SUMMARY, _REPORT = "runs.csv", "summary.json", "report.html"
 def expect_findings(folder: ResultsFolder) -> None:
     """Refuse, ahead of the work, a folder in which `publish` would find its files taken."""
     folder.expect(_RUNS, _SUMMARY, _REPORT)
+
+
+def _write_figure(folder: ResultsFolder, name: str, content: bytes) -> None:
+    """Figures' names are known only after the work, and the report holds each figure, so a taken name stops nothing."""
+    try:
+        folder.expect(name)
+    except InputError as error:
+        warn(f"{error} The new figure is only in {_REPORT}.")
+    else:
+        folder.write(name, content)
 
 
 def publish(findings: Findings, folder: ResultsFolder) -> None:
@@ -39,7 +50,7 @@ def publish(findings: Findings, folder: ResultsFolder) -> None:
     for figure in findings.blocks(Figure):
         rendered = render(figure)
         for suffix, content in rendered.items():
-            folder.write(f"figures/{figure.name}.{suffix}", content)
+            _write_figure(folder, f"figures/{figure.name}.{suffix}", content)
         images[figure.name] = base64.b64encode(rendered["png"]).decode()
 
     templates = jinja2.Environment(

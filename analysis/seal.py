@@ -18,7 +18,7 @@ from analysis import files
 from analysis.folder import ResultsFolder
 from circuits.exceptions import InputError
 
-_FILE = "seal.json"
+SEAL_FILE = "seal.json"
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Seal:
         sources: Mapping[str, Path],
     ) -> Self:
         """Seal `runs` in the folder. A seal that is already there is kept, and must hold these same runs."""
-        path = folder.path / _FILE
+        path = folder.path / SEAL_FILE
         content = files.plain({"runs": runs, "protocol": protocol, "sources": _source_hashes(sources)})
         hashes = _hashes(**content)
         if path.exists():
@@ -88,15 +88,15 @@ class Seal:
         if not path.exists():
             sealed_at = datetime.now(UTC).isoformat(timespec="seconds")
             header = {"format": files.FORMAT, "sealed_at": sealed_at, "hashes": hashes}
-            folder.write(_FILE, files.json_bytes({"sha256": _digest(header), **header, **content}))
+            folder.write(SEAL_FILE, files.json_bytes({"sha256": _digest(header), **header, **content}))
         return cls.read(folder.path)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read a folder's seal, refusing one that was altered. Its sources may be those of an earlier release."""
-        path = Path(folder) / _FILE
+        path = Path(folder) / SEAL_FILE
         if not path.is_file():
-            raise InputError(f"{folder} has no {_FILE}. Name the results folder of a study that finished training.")
+            raise InputError(f"{folder} has no {SEAL_FILE}. Name the results folder of a study that finished training.")
         stored = files.read_json(path)
         try:
             header = {key: stored[key] for key in ("format", "sealed_at", "hashes")}

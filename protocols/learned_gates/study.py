@@ -1,6 +1,7 @@
 """Train, seal, evaluate, check and report."""
 
 from analysis import Findings, Seal
+from analysis.seal import SEAL_FILE
 from protocols.learned_gates import gates, integrity, report
 from protocols.learned_gates.browser_check import check_browser
 from protocols.learned_gates.evaluation import evaluate, sealed_sources
@@ -15,6 +16,7 @@ from protocols.runner import Runner
 
 
 def run(settings: Settings, runner: Runner) -> Findings:
+    runner.folder.expect(SEAL_FILE)
     seal = Seal.close(runner.folder, train_all(settings, runner), settings.protocol(), sealed_sources())
     evaluation = evaluate(seal, settings)
 

@@ -8,7 +8,7 @@ import pytest
 
 import analysis
 from analysis import Figure, Findings, ResultsFolder, Section, Table
-from circuits import InputError
+from circuits import InputError, InputWarning
 
 IDENTITY = {"study": "demo", "settings": {"epochs": 5}, "source": "abc", "versions": {}}
 
@@ -82,3 +82,21 @@ def test_users_text_stays_text_and_json_is_strict(tmp_path, capsys):
     assert (tmp_path / "runs.csv").read_text().splitlines()[1] == f"'{text},-1.5,ok"
     assert json.loads((tmp_path / "summary.json").read_text())["results"] == {"values": [None, 1]}
     assert "[red]$\\bad$\\x1b" in capsys.readouterr().out
+
+
+def test_a_figures_name_that_is_taken_stops_nothing(tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "one.png").write_text("mine")
+    section = Section("A section", [Figure("one", "A figure", lambda figure: None, (2, 1))])
+    findings = Findings(title="A", tier="kernel", runs=pd.DataFrame({"status": ["ok"]}), results={}, sections=[section])
+    with ResultsFolder(tmp_path, IDENTITY, {"frozen": False}) as folder, pytest.warns(InputWarning, match="one.png"):
+        analysis.publish(findings, folder)
+    assert (tmp_path / "figures" / "one.png").read_text() == "mine"
+    assert "data:image/png" in (tmp_path / "report.html").read_text()
+
+
+def test_a_file_is_no_results_folder(tmp_path):
+    (tmp_path / "table.csv").write_text("mine")
+    with pytest.raises(InputError, match="it is a file"), ResultsFolder(tmp_path / "table.csv", IDENTITY):
+        pass
+    assert (tmp_path / "table.csv").read_text() == "mine"
