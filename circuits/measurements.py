@@ -136,4 +136,5 @@ def _drops(network: Network, voltages: Floats) -> Floats:
 
 
 def _blocks(rows: Floats, width: int) -> list[Floats]:
+    require_memory(f"Measuring {len(rows):,} samples", 16 * len(rows), "Give fewer at a time.")
     return np.array_split(rows, np.clip(len(rows) * width // _BLOCK, 1, max(len(rows), 1)))

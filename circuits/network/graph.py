@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -366,7 +367,8 @@ def _indices(name: str, values: Any, count: int) -> NDArray[np.intp]:
 
 def _index_list(name: str, values: Any, count: int) -> list[int]:
     require_kind(name, values, Iterable, "a list of indices")
-    listed = list(values)
+    listed = list(itertools.islice(values, MAX_EDGES + 1))
+    require_count(f"The number of indices in {name}", len(listed), 0, MAX_EDGES)
     # NumPy would read a mask as the indices 0 and 1, and flatten pairs of nodes.
     for value in listed:
         if isinstance(value, bool | np.bool_ | tuple | list | np.ndarray):

@@ -42,7 +42,7 @@ class Procedure:
     def __post_init__(self) -> None:
         require_count("batch", self.batch, 1)
         require_count("seed", self.seed)
-        require_count("record_every", self.record_every)
+        require_count("record_every", self.record_every, 0, 2**62)
         if self.count_energy and self.condition.clamp.exact:
             raise InputError("The exact gradient has no clamped state, so it has no training energy to count.")
         if self.count_energy and self.condition.clamp.normalised:

@@ -1,6 +1,7 @@
 """Train many runs at once."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -166,7 +167,7 @@ def untrained(
     progress: Progress | None = None,
 ) -> Training:
     """Checked runs at their initial gates, not yet evaluated, with room for `epochs`."""
-    items = [tasks] if isinstance(tasks, Task | Run) else list(tasks)
+    items = [tasks] if isinstance(tasks, Task | Run) else list(itertools.islice(tasks, MAX_RUNS + 1))
     require_count("draws", draws, 1)
     for item in items:
         require_kind("A task", item, Task | Run, "a Task(inputs, targets) or a Run")

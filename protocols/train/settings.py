@@ -1,16 +1,20 @@
 """The options of `python -m protocols.train`."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
 
+from circuits.checks import require_count
 from circuits.exceptions import InputError
 from circuits.learning.conditions import CONDITIONS
 from netlists.choices import ConditionName, DeviceOptions, PartOptions, PartsName
 from protocols.settings import StudySettings, option
 
 HEADERS = {"auto": None, "yes": True, "no": False}
+MAX_HIDDEN_EDGES = 1_000_000
+"""Each window solves the hidden layers as one dense block, so a search of settings on more would take weeks."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +70,8 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
         super().__post_init__()
         self.require_range("test_share", 0, 0.9, above=True)
         self.require_range("hidden", 1, 10_000)
+        between_layers = sum(first * second for first, second in pairwise(self.hidden))
+        require_count("The number of edges between the layers of --hidden", between_layers, 0, MAX_HIDDEN_EDGES)
         self.require_range("read_noise", 0, 1)
         self.require_range("epochs", 1, 100_000)
         self.require_range("exposure", 0, 100, above=True)

@@ -1,5 +1,7 @@
 """Input past a limit is refused before anything of its size is made."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -26,6 +28,10 @@ def no_work(share):
         lambda: circuits.train(GRID, TASK, epochs=10**30, exposure=0.01),
         lambda: circuits.train(GRID, TASK, epochs=10**12, exposure=0.01, damage={10**6: [1]}, progress=no_work),
         lambda: circuits.predict(GRID, 2.3, HUGE),
+        lambda: circuits.power(GRID, 2.3, HUGE),
+        lambda: GRID.without_edges(range(10**10)),
+        lambda: circuits.train(GRID, itertools.repeat(TASK), epochs=1, exposure=0.01),
+        lambda: circuits.train(GRID, TASK, epochs=1, exposure=0.01, record_every=2**64),
     ],
 )
 def test_sizes_are_refused(call):

@@ -135,3 +135,8 @@ def test_gaps_are_filled_from_the_training_rows_and_counted(table, tmp_path, cap
     assert "9 in 'a'" in " ".join(capsys.readouterr().out.split())
     medians = np.nanmedian(features[pose(parse(Settings, arguments)).training], axis=0)
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out" / "inputs.csv").fill, medians)
+
+
+def test_hidden_layers_that_would_take_weeks_are_refused():
+    with pytest.raises(circuits.InputError, match="--hidden is 2890000"):
+        Settings(data="table.csv", label="y", hidden=(1700, 1700))
