@@ -115,8 +115,8 @@ class Curves:
         gates, grid = _finer(gates, grid, 1)
         sources, grid = (sources, grid) if self.floats else _finer(sources, grid, 0)
         self._knots = [sources, gates, drops][self.floats :]
-        self._least = _LEAST_CONDUCTANCE * grid.max()
-        levels, knots = np.log(np.maximum(grid[0] if self.floats else grid, 0) + self._least), []
+        levels = np.log(np.maximum(grid[0] if self.floats else grid, 0) + _LEAST_CONDUCTANCE * grid.max())
+        knots: list[Floats] = []
         for axis, each in enumerate(self._knots):
             spline = make_interp_spline(each, levels, axis=axis)
             levels, knots = np.moveaxis(spline.c, 0, axis), [*knots, spline.t]

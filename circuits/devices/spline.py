@@ -102,7 +102,7 @@ class Spline:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.constants).hexdigest()
+        return hashlib.sha256(self.constants.data).hexdigest()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spline) and self.digest == other.digest

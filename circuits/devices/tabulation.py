@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def drive(x: Floats, y: Floats, maps: Floats) -> Floats:
     return np.einsum("ctk,kxy->tcxy", maps, np.array(np.broadcast_arrays(1, x[:, None], y)))
 
 
-def _map(gate: float, lower: float, forward: bool) -> Floats:
+def _map(gate: Any, lower: Any, forward: Any) -> Floats:
     """x raises the gate, and y is the drop."""
     ends = [[lower, 0, 1], [lower, 0, 0]]
     return np.array([[gate, 1, 0], *(ends if forward else ends[::-1])], float)
@@ -183,7 +183,7 @@ class _Table:
         self.terminals = 1 + int(fresh.shifts((fresh.currents - fresh.leaks).sum(axis=0)).max() > aim / 3)
 
         nodes, span = Axis(*limits[1]), float(np.ptp(limits[1]))
-        starts = np.polyval(self.threshold, np.linspace(*limits[1], 50))
+        starts = np.polyval(self.threshold, nodes.knots(50))
         overdrive = Axis(limits[0, 0] - starts.max(), limits[0, 1] - starts.min(), width, 8, 1.6 * span)
         drop = Axis(min(width / 50, 2e-4), span, min(2 * width, 0.02), 5, 0.8 * span)
         self.axes = [nodes, overdrive, drop, nodes, overdrive]

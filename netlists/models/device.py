@@ -158,7 +158,7 @@ def _swept(
             spline, error = tabulate(sweep, limits, turn_on.polarity, lifts and not placement.has_rail, tolerance)
     except (InputError, SimulationError) as failure:
         raise InputError(f"Cannot make a table of {name}. {failure}") from None
-    spice = {"definitions": placement.preamble, "lines": placement.edge(multiplies)}
+    spice: dict[str, Any] = {"definitions": placement.preamble, "lines": placement.edge(multiplies)}
     device = TableDevice(name=name, spline=spline, error=error, **spice, **gates)
     with suppress(InputError):  # A cache that cannot be written only costs time.
         if cached:
@@ -193,7 +193,7 @@ def _measured(
             f"gate_range is {gate_range}, but for nodes from {limits[1, 0]:g} to {limits[1, 1]:g} V, {path} covers "
             f"gates from {low:g} to {high:g} V only. Narrow either range."
         )
-    gates = np.linspace(*np.sort(curves.polarity * limits[0]), 101)
+    gates = np.sort(curves.polarity * np.linspace(low, high, 101))
     settings = TurnOn(curves.polarity, find_threshold(curves, curves.polarity, gates)).gate_settings(gate_range)
     # A curve tracer's steps are too coarse to say how a device turns off.
     spline, error = tabulate(curves, limits, curves.polarity, curves.floats, tolerance, faint=1e-3)

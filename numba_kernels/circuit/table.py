@@ -47,8 +47,8 @@ def _neighbours(typing: Any, table: Any, places: Any, shift: Any) -> Any:
         if LANES == 8:
             rows = [shuffle(rows[k], rows[k + 4], list(range(8))) for k in range(4)]
         mixed = [
-            [shuffle(*pair, [k + odd + LANES * j for k in range(0, LANES, 2) for j in (0, 1)]) for odd in (0, 1)]
-            for pair in (rows[:2], rows[2:])
+            [shuffle(left, right, [k + odd + LANES * j for k in range(0, LANES, 2) for j in (0, 1)]) for odd in (0, 1)]
+            for left, right in (rows[:2], rows[2:])
         ]
         halves = [[k + top + j for k in range(0, LANES, 4) for j in (0, 1, LANES, LANES + 1)] for top in (0, 2)]
         columns = [shuffle(mixed[0][odd], mixed[1][odd], half) for half in halves for odd in (0, 1)]
