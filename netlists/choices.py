@@ -28,7 +28,9 @@ from circuits.network.graph import Network
 if TYPE_CHECKING:
     from circuits.devices.table import TableDevice
 
-    ConditionName = ElementName = PartsName = str
+    ConditionName = str
+    ElementName = str
+    PartsName = str
     PartsChoice = str | Parts
 else:
     ConditionName, ElementName = Literal[*CONDITIONS], Literal[*ELEMENTS]
