@@ -56,7 +56,7 @@ def test_notes_on_gmin_stepping_do_not_fail_a_solve(monkeypatch):
 
 
 @pytest.mark.spice
-@pytest.mark.parametrize(("old", "new"), [(".model clln_nmos", ".model other"), ("n0 0 0.4", "n0 0 {undefined}")])
+@pytest.mark.parametrize(("old", "new"), [(".model clln_model", ".model other"), ("n0 0 0.4", "n0 0 {undefined}")])
 def test_a_rejected_deck_leaves_no_old_result(old, new):
     assert old in OP
     with simulator.Simulator(None, 60) as worker:
