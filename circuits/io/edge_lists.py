@@ -12,6 +12,7 @@ from circuits.io.files import read_text
 from circuits.io.layout import WORKBOOKS, Note, Row, read_layout
 from circuits.io.tables import Sheet, doubt_of_header, first_and_rest, with_header, with_names
 
+_OPENING = 50_000  # The characters that tell a file's format.
 _ENDS = (("source", "target"), ("from", "to"), ("first", "second"), ("src", "dst"), ("node1", "node2"))
 _NOT_AN_END = re.compile(r"(?i)weight|fixed|unnamed( 1|: 0)|(edge|link)?[\W_]?(id|index|no\.?|number|#)?")
 _WHOLE_AS_FLOAT = re.compile(r"-?\d+([.,](00?|0{4,})|[.,\d]*[eE]\+\d\d)")  # But 7.000 may be seven thousand.
@@ -25,9 +26,9 @@ _FIXED_ATTRIBUTE = r"(?i)'fixed': (?:np\.(?:\w+\()?)?'?([^,_')}]*)"
 
 def read_edge_list(path: Path, header: bool | None, note: Note) -> Sheet:
     text = "" if path.suffix.lower() in WORKBOOKS else read_text(path)
-    if _OTHER_FORMAT.search(text, endpos=10_000):
+    if _OTHER_FORMAT.search(text, endpos=_OPENING):
         raise InputError(f"{path} is not an edge list. Save it as GraphML, GML or Matrix Market, with that suffix.")
-    if _NETWORKX_START.match(text):
+    if _NETWORKX_START.match(text, endpos=_OPENING):
         return _networkx_rows(path, text)
     cells, comment, _ = read_layout(path, header, note, of_edges=True)
     sheet = Sheet(path, cells)

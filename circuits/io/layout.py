@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE_CHARACTERS = 1_000_000
 _NAME_OVER_DECIMAL_COMMAS = re.compile(r"((?=.*[^\W\d])[^,;|\t\n]+\n)+(-?\d+(,\d+)?([eE][+-]?\d+)? *\n)+")
 _NUMBERS_BETWEEN_SPACES = re.compile(r"^.*?\d +-?\d+\.\d+ +-?\d", re.MULTILINE)
+_LONE_GAP = re.compile(r'\n""(?=\n)')  # How pandas keeps a gap in a table of one column from being a blank row.
 _PIXEL_VALUES = {text: text for text in map(str, range(256))}  # Sharing these halves an image set's time and memory.
 csv.field_size_limit(MAX_BYTES)
 
@@ -46,7 +47,7 @@ def read_layout(path: Path, header: bool | None, note: Note, *, of_edges: bool =
     else:
         text, comment = _without_comments(path, note)
         separator = _separator(text, may_be_one_column=not of_edges and header is not False, name=path.name)
-        rows = _split(text, separator)
+        rows = _split(_LONE_GAP.sub("\nNA", text), separator)
         if '"' in text and len(rows) < text.count("\n"):
             _refuse_lone_quotes(path, rows, separator)
     numbers = [place for place, row in enumerate(rows, 1) if any(map(str.strip, row))]
@@ -93,7 +94,7 @@ def _without_comments(path: Path, note: Note) -> tuple[str, str]:
 
 def _separator(text: str, may_be_one_column: bool, name: str) -> str:
     """The mark that gives most rows one width. A tie goes to the one least likely to occur inside cells."""
-    lines = re.findall(".+\n", text[:_SAMPLE_CHARACTERS])[:SAMPLE_ROWS] or [text]
+    lines = [line + "\n" for line in text[:_SAMPLE_CHARACTERS].split("\n") if line][:SAMPLE_ROWS]
     sample = "".join(lines)
     if may_be_one_column and _NAME_OVER_DECIMAL_COMMAS.fullmatch(sample):
         return ";" if "," in sample else "\t"
@@ -101,8 +102,8 @@ def _separator(text: str, may_be_one_column: bool, name: str) -> str:
     even = Counter({mark: count for mark, (count, width) in shapes.items() if width > 1})
     mark = max("\t;,|", key=even.__getitem__)
     if not even[mark]:
-        # A .csv file with no number between its spaces is one column of text.
-        has_numbers = share_of_numbers(chain(*_split(sample, " "))) > 0
+        # A .csv file with no column of numbers between its spaces is one column of text.
+        has_numbers = numeric_columns(_padded(_split(sample, " "), shapes.get(" ", (0, 1))[1])).any()
         is_spaced = even[" "] > 0 and (has_numbers or not may_be_one_column or not name.endswith(".csv"))
     elif mark == "\t":  # Columns that are lined up with spaces may have a tab here and there.
         is_lined_up = len(_NUMBERS_BETWEEN_SPACES.findall(sample)) > len(lines) / 2 and even[" "] >= even[mark]
@@ -142,12 +143,13 @@ def _count_titles(rows: list[Row], numbers: list[int], width: int) -> int:
     """The table starts at its first full row if that is a header, and otherwise at the rows with gaps above that."""
     cells = _padded(rows, width)
     usual, numeric = (cells != "").mean(axis=0) > 0.5, numeric_columns(cells)
-    usual[0] &= usual.sum() == 1  # A header may leave the first column unnamed.
+    is_one_column = not (cells[:, 1:] != "").any()
+    usual[0] &= is_one_column  # A header may leave the first column unnamed.
     is_full = (cells[:, usual] != "").all(axis=1)
     start = int(is_full.argmax())
 
     def merit_as_header(place: int) -> tuple[object, ...]:
-        opens_block = width == 1 or place == start or numbers[place] > numbers[place - 1] + 1
+        opens_block = is_one_column or place == start or numbers[place] > numbers[place - 1] + 1
         fits, numbers_in_it = not any(rows[place][width:]), share_of_numbers(cells[place, numeric])
         return is_full[place], fits, -numbers_in_it, opens_block, place
 

@@ -305,3 +305,18 @@ def test_dates_and_falling_or_gapped_serial_numbers_are_left_out(saved):
 def test_a_no_break_space_makes_no_new_class(saved):
     path = saved("x,y\n0.5,New York\n1.5,Bonn\n2.5,New\u00a0York\n1,New York\n")
     assert circuits.read_dataset(path, "y").classes == ("Bonn", "New York")
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_gaps_in_a_single_column_keep_their_rows(saved, index):
+    frame = pd.DataFrame({"y": [np.nan, 7.5, np.nan, np.nan]})
+    read = circuits.read_table(saved(frame.to_csv(index=index))).numbers("y", allow_empty=True)
+    np.testing.assert_equal(read, frame.y.to_numpy())
+
+
+def test_one_huge_line_is_refused(saved):
+    path = saved("[" + '{"a": 1}, ' * 200_000 + "]")
+    with pytest.raises(InputError, match="columns"):
+        circuits.read_table(path)
+    with pytest.raises(InputError, match="columns"):
+        circuits.read_network(path, sources=1, outputs=1)
