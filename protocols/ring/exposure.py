@@ -106,7 +106,7 @@ def choose_exposures(
 
 def exposure_sections(choices: Mapping[Control, ExposureChoice]) -> list[Section]:
     """Empty if the exposure was given."""
-    names, sides = (list(dict.fromkeys(control[part] for control in choices)) for part in (0, 1))
+    names, sides = list(dict.fromkeys(each.name for each in choices)), sorted({each.side for each in choices})
 
     def draw(figure: matplotlib.figure.Figure) -> None:
         panels = dict(zip(names, figure.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True))

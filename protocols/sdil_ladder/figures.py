@@ -34,7 +34,9 @@ def _draw_series(axes: matplotlib.axes.Axes, ladder: Ladder, parts: str, endpoin
         low, mean, high = np.transpose([(each.low, each.estimate, each.high) for each in intervals])
         # Series are set a little apart, since several share one value.
         edges, style = ladder.edges * 1.035 ** (index - (len(ladder.arms) - 1) / 2), condition_style(arm)
-        axes.plot(edges, mean, marker="o", **style | ({} if joined else {"linestyle": "none"}))
+        if not joined:
+            style["linestyle"] = "none"
+        axes.plot(edges, mean, marker="o", **style)
         axes.vlines(edges, low, high, color=style["color"], linewidth=2, alpha=0.35)
         lucky = [ENDPOINTS[endpoint].first_touch and each.is_lucky for each in ladder.by_side(parts, arm)]
         axes.plot(edges[lucky], mean[lucky], "o", color=style["color"], markerfacecolor="white", markersize=5, zorder=6)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from analysis import Interval, Section, Table
+from analysis import Figure, Interval, Section, Table
 from protocols.ring.condition_styles import condition_label
 from protocols.ring.endpoints import ENDPOINTS, LUCK_NOTE
 from protocols.ring.method import INTERVALS, describe_parts
@@ -52,7 +52,7 @@ def _diagnostic_table(ladder: Ladder, name: str) -> Table:
 
 
 def _slope(slope: Interval | None) -> str | None:
-    return slope and f"{slope:z.2f}"
+    return None if slope is None else f"{slope:z.2f}"
 
 
 def _luck(ladder: Ladder, parts: str, endpoint: str, *arms: str) -> bool:
@@ -105,7 +105,7 @@ def _scaling_section(scaling: Scaling, rival: Scaling | None) -> Section:
         "solves every task on ideal parts. Taking the one that solves them soonest is as fair, so SDIL and "
         "uncorrected learning were run under that rule too, and a claim must hold under both."
     )
-    shown = [sensitivity, figures.growth_figure(rules)] if rival else []
+    shown: list[str | Figure] = [sensitivity, figures.growth_figure(rules)] if rival else []
     return Section("Scaling", [method, *shown, *(table for table in tables if len(table.frame))])
 
 
