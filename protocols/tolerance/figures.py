@@ -93,9 +93,10 @@ def _draw_budget(axes: Axes, tolerances: Tolerances, cases: Sequence[Case], shif
     def height(limit: Limit) -> float:
         return scale * (levels[1] / 3 if limit.level is None else limit.level)
 
-    budgets, colour = [tolerances.budgets[case] for case in cases], condition_style(cases[0].condition)["color"]
+    budgets, style = [tolerances.budgets[case] for case in cases], condition_style(cases[0].condition)
+    colour = style["color"]
     edges = shift * 2 * np.square([case.side for case in cases])
-    axes.plot(edges, [np.nan if each.estimate.level is None else height(each.estimate) for each in budgets], c=colour)
+    axes.plot(edges, [np.nan if each.estimate.level is None else height(each.estimate) for each in budgets], **style)
     for place, budget in zip(edges, budgets, strict=True):
         axes.plot(place, height(budget.estimate), _MARKERS[budget.estimate.kind], color=colour, markersize=4)
         axes.vlines(place, height(budget.low), height(budget.high), color=colour, linewidth=2.5, alpha=0.3)

@@ -72,10 +72,10 @@ def answer(tolerances: Tolerances) -> str:
         else "One side shows nothing about how budgets change with size."
     )
     return (
-        f"On side {side}, with the other errors {'absent' if others == 'ideal' else 'at their defaults'}, the errors "
-        f"for which some swept level keeps yield within {100 * settings.margin:g} points of ideal parts number "
-        f"{counts}. {size} Yield is the share of the kernel's runs that end at zero training error, and SDIL's "
-        "subtraction is ideal."
+        f"On side {side}, with the other errors {'absent' if others == 'ideal' else 'at their defaults'}, the number "
+        f"of errors that have a budget is {counts}. {size} A budget is the largest error that keeps yield, the share "
+        f"of runs at zero training error, within {100 * settings.margin:g} points of ideal parts, on the kernel and "
+        "with SDIL's subtraction ideal."
     )
 
 
