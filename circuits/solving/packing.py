@@ -27,6 +27,7 @@ class Slots:
     """Packs arrays over `edges`, with `span` of them in each vector, as `numba_kernels.circuit.edges` describes."""
 
     edges: int
+    nodes: int
     span: int
 
     def needed(self, count: int) -> int:

@@ -69,18 +69,16 @@ class Wiring:
         """A generous estimate of the vector operations in one sample's steady states, by Newton's method."""
         return 20 * (self.topology.multiply_adds + 50 * len(self.ends) + len(self.network.output_nodes) ** 3)
 
-    def bytes_per_group(self) -> int:
-        """A generous estimate of what one group of lanes allocates."""
-        outputs = len(self.network.output_nodes)
-        return (
-            8
-            * LANES
-            * (2 * self.topology.elimination.entries + 30 * (len(self.ends) + self.node_count) + 3 * outputs**2)
-        )
+    def bytes_per_group(self, runs: int = LANES) -> int:
+        """A generous estimate of what one group allocates, in a call with so many `runs`."""
+        entries, outputs = self.topology.elimination.entries, len(self.network.output_nodes)
+        # A lone run's factor is padded, but neither it nor the edges are repeated in lanes.
+        slotted = (2 * entries + 30 * len(self.ends)) * (LANES if runs > 1 else 2)
+        return 8 * (slotted + LANES * (30 * self.node_count + 3 * outputs**2))
 
     def slots(self, one_matrix: bool) -> Slots:
         """With `one_matrix`, all lanes will share their conductances, so that a vector can hold several edges."""
-        return Slots(self.network.edge_count, LANES if one_matrix else 1)
+        return Slots(self.network.edge_count, self.node_count, LANES if one_matrix else 1)
 
     def devices(self, chips: Sequence[Chip], gates: Sequence[Floats], slots: Slots) -> Devices:
         twins = 2 if any(chip.has_mismatch for chip in chips) else 1

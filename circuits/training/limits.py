@@ -59,7 +59,7 @@ def check_request(network: Network, runs: Sequence[Run], draws: int, procedure: 
 
 
 def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int, threads: int) -> None:
-    _require_room(wiring.network, runs, stored, epochs, records, threads, wiring.bytes_per_group())
+    _require_room(wiring.network, runs, stored, epochs, records, threads, wiring.bytes_per_group(runs))
 
 
 def _require_room(

@@ -57,6 +57,7 @@ def pack_chain(
         keys=in_lanes([run.noise_keys(network, procedure.seed, row.KEYS) for run in runs], np.int64),
         memory=_in_tiles(slots.pack(list(state.memory), axis=1)),
         moves=lane_zeros(len(slots)),
+        condensed=np.zeros((row.STATES_READ, slots.nodes)),
         drops=lane_zeros(row.STATES_READ, TILE),
         sums=lane_zeros(2, LANES),
         tile=aligned_zeros((TILE_ROWS, TILE * LANES)),

@@ -5,28 +5,42 @@ last slot is filled up with copies of the last edge, and all lanes of its node v
 that works slot by slot serves both. These functions hold what differs, and give the same bits either way.
 """
 
+import numpy as np
+from numpy.typing import NDArray
+
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import LANES, Mask, Vector, Vectors, any_lane, lane_numbers, scalars, splat, where
+from numba_kernels.lanes import LANES, Mask, Vector, Vectors, any_lane, lane_numbers, scalars, splat, vectors, where
 
 
 @inline
-def at_ends(span: int, ends: Indices, voltages: Vectors, slot: int) -> tuple[Vector, Vector]:
-    """The voltages at the first and the second ends of a slot's edges."""
-    nodes = scalars(ends) + 2 * span * slot
-    first, second = voltages[nodes[0]], voltages[nodes[1]]
-    if span > 1:
-        for lane in range(1, LANES):
-            first = where(lane_numbers() == lane, voltages[nodes[2 * lane]], first)
-            second = where(lane_numbers() == lane, voltages[nodes[2 * lane + 1]], second)
+def at_ends(span: int, ends: Indices, voltages: Vectors, apart: int, slot: int) -> tuple[Vector, Vector]:
+    """The voltages at the first and the second ends of a slot's edges. A lone run's are so many values `apart`."""
+    nodes, singles = scalars(ends) + 2 * span * slot, scalars(voltages)
+    if span == 1:
+        return voltages[nodes[0]], voltages[nodes[1]]
+    first = second = splat(0.0)
+    for lane in range(LANES):
+        first = where(lane_numbers() == lane, singles[apart * nodes[2 * lane]], first)
+        second = where(lane_numbers() == lane, singles[apart * nodes[2 * lane + 1]], second)
     return first, second
 
 
 @subroutine
-def find_drops(span: int, ends: Indices, voltages: Vectors, start: int, count: int, drops: Vectors) -> None:
+def condense(span: int, voltages: Vectors, room: NDArray[np.float64]) -> Vectors:
+    """`voltages` for `find_drops`. One lane of a lone run's goes into `room`, which then fits a faster cache."""
+    if span == 1:
+        return voltages
+    for node in range(len(room)):
+        scalars(room)[node] = scalars(voltages)[LANES * node]
+    return vectors(room)
+
+
+@subroutine
+def find_drops(span: int, ends: Indices, condensed: Vectors, start: int, count: int, drops: Vectors) -> None:
     """For `count` slots from `start`."""
     for index in range(count):
-        first, second = at_ends(span, ends, voltages, start + index)
+        first, second = at_ends(span, ends, condensed, 1, start + index)
         drops[index] = first - second
 
 

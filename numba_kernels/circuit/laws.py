@@ -84,7 +84,7 @@ def compile_law(evaluate: Any, key: str) -> Any:
             edge = edges[index]
             slot, lane = edge >> power, lanes + (edge & (LANES - 1))
             if slot != latest:
-                first, second = at_ends(span, ends, voltages, slot)
+                first, second = at_ends(span, ends, voltages, LANES, slot)
                 found, scale = evaluate(constants, (gates[slot] - shift[slot], first, second)), gain[slot]
                 currents = fma(scale, found[0], 0.0), fma(scale, found[1], 0.0)
                 leaving_slopes = fma(scale, found[2], 0.0), fma(scale, found[3], 0.0)

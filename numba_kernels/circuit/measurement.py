@@ -18,7 +18,7 @@ from numba_kernels.circuit.drift import (
     advance_room,
     move_offsets,
 )
-from numba_kernels.circuit.edges import add_up, edge_numbers, find_drops, in_any_edge
+from numba_kernels.circuit.edges import add_up, condense, edge_numbers, find_drops, in_any_edge
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.corrections import (
@@ -107,6 +107,8 @@ class SignalChain(NamedTuple):
     """What each gate has gathered in this batch, shape (slots, LANES)."""
     tile: Floats
     """Shape (corrections.TILE_ROWS, TILE·LANES)."""
+    condensed: Floats
+    """Scratch for a lone run's voltages, shape (STATES_READ, nodes), with no lanes."""
     drops: Floats
     """Scratch: a tile's drops in each of the `Readings`, shape (STATES_READ, TILE, LANES)."""
     sums: Floats
@@ -187,12 +189,17 @@ def follow_drift(chain: SignalChain, window: int) -> None:
 
 
 @inline
+def _voltages(states: Readings, state: int) -> Vectors:
+    return (states[0], states[1], states[2], states[3], states[4], states[5])[state]
+
+
+@inline
 def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
     ideal, reading = vectors(chain.tile[IDEAL]), vectors(chain.tile[READING])
     neutral, drops = vectors(chain.tile[NEUTRAL]), vectors(chain.drops)
-    voltages = states[0], states[1], states[2], states[3], states[4], states[5]
     for state in range(STATES_READ if states.distinct else _NEUTRAL_FREE):
-        find_drops(chain.span, ends, voltages[state], start, count, drops + state * TILE)
+        condensed = vectors(chain.condensed[state]) if chain.span > 1 else _voltages(states, state)
+        find_drops(chain.span, ends, condensed, start, count, drops + state * TILE)
     for index in range(count):
         errors, rate, drop = _errors_of(chain, start + index), driver_of(chain, start + index)[RATE], drops + index
         neutral_free = neutral_clamped = exact_free = free = drop[_FREE * TILE]
@@ -278,6 +285,8 @@ def gather_moves(
     residuals, mispredictions, turns = vectors(chain.sums[0]), vectors(chain.sums[1]), LANES // span - 1
     for index in range(turns + 1):
         residuals[index] = mispredictions[index] = 0.0
+    for state in range(STATES_READ if states.distinct else _NEUTRAL_FREE):
+        condense(span, _voltages(states, state), chain.condensed[state])
     for start in range(0, slots, TILE):
         count = min(TILE, slots - start)
         _read_tile(chain, ends, states, start, count, counter)

@@ -25,6 +25,8 @@ Indices = NDArray[np.uint32]
 
 # Wider panels would leave more of the work outside the register-blocked update.
 _PANEL_WIDTH = 16
+# Beyond so many multiply-adds the factor outgrows the caches, and wider panels read it less often.
+_LARGE, _LARGE_PANEL_WIDTH = 1e7, 24
 
 # Columns of `Pattern.panels`, which ends with a row of totals.
 FIRST_COLUMN, FIRST_ROW, FIRST_VALUE, FIRST_ENTRY, FIRST_UPDATE = range(5)
@@ -106,6 +108,7 @@ def _panel_starts(elimination: Elimination, in_rows: bool) -> list[int]:
     """Panels grow leftwards, by children and siblings only: those have no row that their parent lacks."""
     parents, counts = elimination.parents.tolist(), [*elimination.counts.tolist(), 0]
     starts, last = [], len(parents) - 1
+    widest = _LARGE_PANEL_WIDTH if elimination.multiply_adds > _LARGE else _PANEL_WIDTH
     for column in reversed(range(last)):
         parent, count = parents[column], counts[column]
         if in_rows:
@@ -114,7 +117,7 @@ def _panel_starts(elimination: Elimination, in_rows: bool) -> list[int]:
             continues = parent == column + 1 and count == counts[parent] + 1
             # A layer's nodes are siblings. A few stored zeros turn their rank-one updates into one blocked product.
             alike = parent == parents[last] and count == counts[last] >= max(2 * _PANEL_WIDTH, counts[parent] // 2)
-            joins = last - column < _PANEL_WIDTH and (continues or alike)
+            joins = last - column < widest and (continues or alike)
         if not joins:
             starts.append(column + 1)
             last = column

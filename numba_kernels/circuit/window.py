@@ -12,7 +12,7 @@ from numba_kernels.circuit.devices import (
     edge_currents,
     fill_vectors,
 )
-from numba_kernels.circuit.edges import find_drops
+from numba_kernels.circuit.edges import condense, find_drops
 from numba_kernels.circuit.elimination import Integers
 from numba_kernels.circuit.instruction import Teacher, instruct, set_drive
 from numba_kernels.circuit.measurement import (
@@ -89,7 +89,8 @@ def _descend(solver: Solver, twins: Twins, duration: Vector) -> None:
     sensitivity = vectors(twins.per_edge[1])
     edge_currents(devices, FREE_TWIN, free, vectors(twins.per_edge[0]), sensitivity)
     drops = vectors(twins.per_edge[0])
-    find_drops(devices.span, devices.ends, response, 0, len(devices.gates), drops)
+    condensed = condense(devices.span, response, twins.chain.condensed[0])
+    find_drops(devices.span, devices.ends, condensed, 0, len(devices.gates), drops)
     for slot in range(len(devices.gates)):
         rate = driver_of(twins.chain, slot)[RATE]
         vectors(twins.chain.moves)[slot] -= 2.0 * rate * duration * sensitivity[slot] * drops[slot]
