@@ -62,7 +62,7 @@ def measure() -> Iterator[Result]:
             case = f"Table of {name}: nodes within {miss * 1e6:.2g} µV{verdict}; {cached:.2g} s once cached"
             yield Result(case, fresh, 10, "the limit", 1)
     for name, device in devices.items():
-        for side, epochs in ((4, 10), (16, 1), (32, 1)) if name == "BSIM3" else ((4, 10),):
+        for side, epochs in ((4, 40), (16, 2), (32, 1)) if name == "BSIM3" else ((4, 40),):
             yield kernel_against_ngspice(side, epochs, device, name)
 
 
