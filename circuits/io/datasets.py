@@ -129,7 +129,7 @@ def _ends_in_sum(column: np.ndarray) -> bool:
     if not last or any(abs(number(cell)) >= abs(last) for cell in column[:-1]):
         return False
     terms = np.nan_to_num([number(cell) for cell in column[:-1]])
-    return np.count_nonzero(terms) >= 5 and bool(np.isclose(terms.sum(), last))  # Fewer can add up by chance.
+    return bool(np.count_nonzero(terms) >= 5 and np.isclose(terms.sum(), last))  # Fewer can add up by chance.
 
 
 def _labels(table: Sheet, name: str, kind: str, letter_case: str, note: Note) -> tuple[np.ndarray, tuple, np.ndarray]:

@@ -34,7 +34,7 @@ def test_classes_with_no_other_option(table, tmp_path, capsys):
     main(Settings, arguments)
     accuracy = results(tmp_path)["test_accuracy"]
     assert accuracy["clean"] == accuracy["sdil"] == 1
-    assert "24 resistors" in capsys.readouterr().out
+    assert "24 resistor edges" in capsys.readouterr().out
     assert "<b>Épervier" not in (out / "report.html").read_text(encoding="utf-8")
     assert set(pd.read_csv(out / "predictions.csv").label) == {"'=1+1", *NAMES[1:]}
 
