@@ -20,6 +20,11 @@ from .devices.transistor import Transistor as Transistor
 from .exceptions import ConvergenceError as ConvergenceError
 from .exceptions import InputError as InputError
 from .exceptions import InputWarning as InputWarning
+from .hardware.costs import Cost as Cost
+from .hardware.costs import StagePowers as StagePowers
+from .hardware.costs import inference_cost as inference_cost
+from .hardware.costs import training_cost as training_cost
+from .hardware.design import Design as Design
 from .hardware.hold import HoldCircuit as HoldCircuit
 from .hardware.parts import BOARD_PARTS as BOARD_PARTS
 from .hardware.parts import HARDWARE_PARTS as HARDWARE_PARTS
@@ -84,6 +89,7 @@ from .solving.engines import Copy as Copy
 from .solving.engines import Drive as Drive
 from .solving.engines import Engine as Engine
 from .solving.engines import Solution as Solution
+from .solving.settling import settling_time as settling_time
 from .solving.steady_state import currents as currents
 from .solving.steady_state import predict as predict
 from .solving.steady_state import solve as solve

@@ -19,7 +19,7 @@ from numba_kernels.corrections import Edge as Edge
 _COMPILING = threading.Lock()
 _COMPILED: dict[str, "CompiledRule"] = {}
 # A running mean gives a new reading one part in so many.
-_RUNNING_SAMPLES = 8
+RUNNING_SAMPLES = 8
 # A fitted square term counts once its square exceeds its variance so many times.
 _DOUBT = 9.0
 
@@ -135,7 +135,7 @@ def subtract_mean_neutral(edge: Edge) -> float:
 
 def subtract_running_neutral(edge: Edge) -> float:
     if edge.sampled:
-        edge.memory[0] += (edge.neutral - edge.memory[0]) / min(edge.samples, _RUNNING_SAMPLES)
+        edge.memory[0] += (edge.neutral - edge.memory[0]) / min(edge.samples, RUNNING_SAMPLES)
     return float(edge.reading - edge.memory[0])
 
 

@@ -4,18 +4,16 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.checks import require_count
-from circuits.exceptions import InputError
-from circuits.hardware.parts import IDEAL_PARTS, Chip
-from circuits.hardware.units import VOLTS_PER_RATE
+from circuits.hardware.parts import Chip
 from circuits.learning.conditions import Condition, choose_condition
-from circuits.learning.corrections import CONSTANT_CALIBRATION, NO_CORRECTION, SDIL, Correction
 from circuits.learning.tasks import Task
 from circuits.network.graph import Network
+from circuits.solving.settling import SETTLING_TIMES, settling_time
 from circuits.training.runs import Run, check_gates
-from circuits.training.train import train
 from netlists.decks import copies, measurement, teacher
 from netlists.decks.copies import CLAMPED, FREE
 from netlists.decks.dialects import SolverOptions, choose_dialect
+from netlists.decks.stages import choose_stages
 from netlists.decks.steady_state import checked_chip
 from netlists.decks.text import Deck, comment, current, number, place, quoted, voltage
 from netlists.decks.timing import Timing
@@ -41,21 +39,22 @@ def learning_deck(
     compatibility: str | None = None,
     title: str = "",
 ) -> str:
-    """A transient that trains from `gates` as `train` does with `batch=1`, without noise.
+    """A transient that trains from `gates` as `train` does with `batch=1`, without noise or a wandering temperature.
 
     One further epoch, with the gates at rest, adds up the task's error on the node `error`. The deck prints it and
-    the gates. `speed_up` divides the gate capacitance and all times, and so leaves each window's moves as they are.
+    the gates. `speed_up` divides the capacitances and all times, and so leaves each window's moves as they are.
     `task`, `exposure` (s), `epochs` and `condition` are as in `train`, and the other arguments as in `op_deck`.
     """
     condition, gates = choose_condition(condition, None, None), check_gates(network, gates)
-    chip = checked_chip(network, None if condition.errors == "none" else chip)
-    Run(task, gates=gates, exposure=exposure).check(network)
     require_count("epochs", epochs, 1, MAX_WINDOWS // len(task.epoch))
-    _check_rule(condition, own)
+    run = Run(task, parts=checked_chip(network, chip), gates=gates, exposure=exposure)
+    run.check(network)
+    chip, clamp, single = run.chip(network, 0, condition), condition.clamp, condition.correction.single_copy
+    stages = choose_stages(network, gates, task, chip, condition, own)
     style = choose_dialect(dialect, options, compatibility, macro_models=bool(own.multiplier or own.cds))
-    timing, correction = Timing(exposure, speed_up), condition.correction
-    windows, holds = epochs * len(task.epoch), correction.every > 0
-    hold_chip = chip if correction.hold == "real" else IDEAL_PARTS.draw(network.edge_count)
+    settling = SETTLING_TIMES * settling_time(network.with_engine("kernel"), gates, task.inputs, chip=chip)
+    timing = Timing(exposure, speed_up, settling, looks_first=stages.chops or (single and clamp.centres))
+    windows, prefixes = epochs * len(task.epoch), [FREE] if single else [FREE, CLAMPED]
 
     def waveforms(values: Floats) -> list[str]:
         return [style.waveform(*timing.staircase(column)) for column in values[task.epoch].T]
@@ -70,21 +69,33 @@ def learning_deck(
         )
     )
     copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset)))
-    measurement.define_learner(deck, network.element, chip.gate_leakage, hold_chip if holds else None, own, timing)
-    copies.add_sources(deck, network, [FREE, CLAMPED], waveforms(task.inputs))
-    copies.add_twins(deck, network, chip)
-    opening = teacher.add_teacher(deck, network, task.objective, condition.clamp, waveforms(task.targets), timing.step)
-    _add_clocks(deck, timing, correction.every, windows, opening)
+    measurement.define_learner(deck, network.element, chip, stages, own, timing)
+    copies.add_sources(deck, network, prefixes, waveforms(task.inputs))
+    for twin, prefix in enumerate(prefixes):
+        copies.add_copy(deck, network, prefix, chip.device_gain[twin], chip.threshold_offset[twin])
+    if chip.node_capacitance:
+        copies.add_node_capacitors(deck, network, prefixes, chip.node_capacitance / speed_up)
+    shares = teacher.twin_shares(clamp)
+    if single:
+        shares = {FREE: "(v(instructed)-0.5)" if clamp.centres else "1"}
+    if FREE in shares:
+        teacher.hold_outputs(deck, network, timing.step / 2)
+    length = teacher.add_teacher(deck, network, task.objective, clamp, waveforms(task.targets), timing.step, shares)
+    _add_clocks(deck, timing, condition, windows, length)
+    if chip.temperature_ramp:
+        end = windows * timing.period, windows * chip.window_period * chip.temperature_ramp
+        room = deck.section("The rise of the room's temperature, at 1 V for each kelvin.")
+        room.V("kelvins", "kelvins", 0, f"pwl(0 0 {end[0]:.12g} {end[1]:.12g})")
 
-    trims = _trims(network, gates, task, exposure, chip, condition)
     section = deck.section("The learning edges, each with its own errors.")
-    plastic = np.flatnonzero(network.plastic).tolist()
+    plastic, controls = np.flatnonzero(network.plastic).tolist(), measurement.learner_pins(chip, stages)
     for edge in plastic:
-        errors = measurement.multiplier_errors(network, chip, edge) | ({"trim": trims[edge]} if trims[edge] else {})
-        errors |= {} if own.cds else measurement.hold_errors(hold_chip, edge)
-        errors |= measurement.driver_settings(network, edge, timing)
-        pins = [*copies.twin_ends(network, edge), f"g{edge}", "open", *["sample"] * holds]
-        place(section, f"learner{edge}", "clln_learner", *pins, **errors)
+        errors = measurement.multiplier_errors(network, chip, edge) | measurement.drift_errors(chip, stages.hold, edge)
+        errors |= measurement.hold_errors(stages.hold, edge) if stages.hold and not own.cds else {}
+        errors |= measurement.driver_settings(network, chip, edge, timing)
+        errors |= {name: values[edge] for name, values in stages.trims.items()}
+        ends = copies.twin_ends(network, edge, (FREE, prefixes[-1]))
+        place(section, f"learner{edge}", "clln_learner", *ends, f"g{edge}", *controls, **errors)
     copies.add_fixed_gates(deck, gates, np.flatnonzero(network.present & ~network.plastic).tolist())
     _add_score(deck, teacher.sample_error(network, task.objective), len(task.epoch) * timing.window)
     starts = [f".ic v(g{edge})={number(gates[edge])}" for edge in plastic]
@@ -97,45 +108,32 @@ def learning_deck(
     return str(deck)
 
 
-def _check_rule(condition: Condition, own: OwnParts) -> None:
-    correction = condition.correction
-    if condition.errors == "random_sign":
-        raise InputError(f"{condition.name} is a statistical control, with no circuit. Choose another condition.")
-    if condition.clamp.normalised:
-        raise InputError(
-            "No deck has a circuit for normalised windows, which need a whole batch. Use Clamp.overclamp()."
-        )
-    samples = correction.every == 1 or (correction.every > 1 and correction.hold is not None)
-    subtracts = samples and correction == Correction(SDIL.rule, every=correction.every, hold=correction.hold)
-    if not (subtracts or correction in (NO_CORRECTION, CONSTANT_CALIBRATION)):
-        raise InputError(
-            f"No deck has a circuit for this correction ({correction.rule.__name__}). Use cds with your own stage."
-        )
-    if correction.calibrate and (own.transistor or own.multiplier):
-        raise InputError("constant_calibration takes its trims from our own parts. Use autozero, or leave yours out.")
-
-
-def _trims(network: Network, gates: Floats, task: Task, exposure: float, chip: Chip, condition: Condition) -> Floats:
-    """V: what a calibration before training subtracts from each edge's reading."""
-    if not condition.correction.calibrate:
-        return np.zeros(network.edge_count)
-    training = train(network, task, epochs=1, exposure=exposure, gates=gates, parts=chip, condition=condition)
-    if training.status[0] != "ok":
-        raise InputError("The calibration found no steady state at these gates. Start from higher ones.")
-    return training.state.memory[0, 0] * VOLTS_PER_RATE
-
-
-def _add_clocks(deck: Deck, timing: Timing, every: int, windows: int, opening: str) -> None:
+def _add_clocks(deck: Deck, timing: Timing, condition: Condition, windows: int, length: str) -> None:
     clocks = deck.section("Clocks: sample is high for a neutral reading, learn for the instruction, open for a move.")
-    if every:
-        clocks.V("sample", "sample", 0, timing.sample_clock(every))
-    clocks.V("window", "window", 0, timing.learn_clock())
+    correction, centres = condition.correction, condition.clamp.centres
+    if correction.every:
+        clocks.V("sample", "sample", 0, timing.sample_clock(correction.every))
+    if correction.single_copy or centres:
+        clocks.V("track", "track", 0, timing.track_clock())
+    if timing.looks_first:
+        clocks.V("early", "early", 0, timing.early_clock())
+    clocks.V("late", "late", 0, timing.late_clock())
+    clocks.V("window", "window", 0, timing.window_clock())
     clocks.V("training", "training", 0, timing.falling_step(windows))
-    voltage(clocks, "learn", "v(window)*v(training)")
-    voltage(clocks, "open", opening)
+    if correction.chopped:
+        clocks.V("odd", "odd", 0, timing.odd_clock())
+        voltage(clocks, "sign", "1-2*v(odd)")
+    voltage(clocks, "instructed", "v(odd)*v(early)+(1-v(odd))*v(late)" if correction.chopped else "v(late)")
+    # On a single copy, a centred clamp pushes the other way in the phase that is not instructed.
+    clamped = "(v(early)+v(late))" if correction.single_copy and centres else "v(instructed)"
+    voltage(clocks, "learn", f"v(training)*{clamped}")
+    # A weaker charging current stands for a shorter window.
+    voltage(clocks, "open", f"v(training)*v(window)*{number(timing.duty)}*{length}")
 
 
 def _add_score(deck: Deck, sample_error: str, duration: float) -> None:
     score = deck.section("The score: the mean error over the last epoch, as a voltage.")
-    current(score, "score", 0, "error", f"{_SCORE_CAPACITANCE / duration:.12g}*v(window,learn)*{sample_error}")
+    current(
+        score, "score", 0, "error", f"{_SCORE_CAPACITANCE / duration:.12g}*v(window)*(1-v(training))*{sample_error}"
+    )
     score.C("score", "error", 0, number(_SCORE_CAPACITANCE))

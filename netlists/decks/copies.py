@@ -15,6 +15,9 @@ from netlists.models.own_parts import OwnParts
 
 FREE, CLAMPED = "n", "c"
 """The prefixes of the two copies' nodes. Names come from indices, since SPICE would merge `Out` and `OUT`."""
+HELD = "h"
+"""The prefix of the floating voltages, where the free copy is clamped too."""
+_ROLES = {FREE: "free", CLAMPED: "clamped", HELD: "floating"}
 
 
 def node_names(network: Network, prefix: str) -> list[str]:
@@ -38,8 +41,8 @@ def output_terminals(network: Network) -> list[tuple[int, ...]]:
     return [(each.plus, each.minus) if isinstance(each, Difference) else (each,) for each in network.outputs]
 
 
-def output_expressions(network: Network) -> list[str]:
-    return ["-".join(f"v({FREE}{node})" for node in nodes) for nodes in output_terminals(network)]
+def output_expressions(network: Network, prefix: str = FREE) -> list[str]:
+    return ["-".join(f"v({prefix}{node})" for node in nodes) for nodes in output_terminals(network)]
 
 
 def _trained_parts(network: Network, own: OwnParts) -> OwnParts:
@@ -80,7 +83,7 @@ def edge_kind(element: int) -> str:
 
 
 def add_copy(deck: Deck, network: Network, prefix: str, gain: Floats, shift: Floats | None) -> None:
-    section = deck.section(f"The {'free' if prefix == FREE else 'clamped'} copy, with nodes {prefix}0, {prefix}1, ...")
+    section = deck.section(f"The {_ROLES[prefix]} copy, with nodes {prefix}0, {prefix}1, ...")
     ends, kinds = network.edges.tolist(), [edge_kind(place) for place in network.element_places.tolist()]
     for edge in present_edges(network):
         errors = {"gain": gain[edge]} if gain[edge] != 1 else {}
@@ -97,9 +100,15 @@ def add_twins(deck: Deck, network: Network, chip: Chip) -> None:
         add_copy(deck, network, prefix, chip.device_gain[twin], chip.threshold_offset[twin])
 
 
-def twin_ends(network: Network, edge: int) -> list[str]:
+def add_node_capacitors(deck: Deck, network: Network, prefixes: Sequence[str], farads: float) -> None:
+    section = deck.section("The capacitance of each node.")
+    for name in (name for prefix in prefixes for name in node_names(network, prefix)):
+        section.C(name, name, 0, number(farads))
+
+
+def twin_ends(network: Network, edge: int, prefixes: Sequence[str] = (FREE, CLAMPED)) -> list[str]:
     """The edge's two nodes in the free copy, then in the clamped one."""
-    return [f"{prefix}{node}" for prefix in (FREE, CLAMPED) for node in network.edges[edge].tolist()]
+    return [f"{prefix}{node}" for prefix in prefixes for node in network.edges[edge].tolist()]
 
 
 def add_sources(deck: Deck, network: Network, prefixes: Sequence[str], inputs: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ from circuits.learning.tasks import Task
 from circuits.network.graph import Network
 from circuits.training.runs import check_chip, check_gates
 from netlists.decks import copies, measurement, teacher
-from netlists.decks.copies import CLAMPED, FREE
+from netlists.decks.copies import CLAMPED, FREE, HELD
 from netlists.decks.dialects import SolverOptions, choose_dialect
 from netlists.decks.text import number, place
 from netlists.models.own_parts import OUR_PARTS, OwnParts
@@ -90,15 +90,20 @@ def twin_deck(
     chip, deck, edges = checked_chip(network, chip), style.new_deck("twin", title), copies.present_edges(network)
     copies.describe_nodes(deck, network)
     copies.define_edges(deck, network, own, bool(np.any(chip.threshold_offset)))
-    measurement.define_multiplier(deck, network.element, own)
-    copies.add_sources(deck, network, [FREE, CLAMPED], _input_values(network, inputs))
+    measurement.define_multiplier(deck, network.element, chip, own)
+    clamp = clamp or Clamp.standard()
+    # An operating point cannot hold a voltage, so a centred clamp reads a third copy that floats.
+    floating = [HELD] * (clamp.centres and targets is not None)
+    copies.add_sources(deck, network, [FREE, CLAMPED, *floating], _input_values(network, inputs))
     copies.add_fixed_gates(deck, check_gates(network, gates), edges)
     copies.add_twins(deck, network, chip)
+    if floating:
+        copies.add_copy(deck, network, HELD, chip.device_gain[0], chip.threshold_offset[0])
     if targets is not None:
         sample = Task(np.array([inputs]), finite_array("targets", targets, (len(network.outputs),))[None], loss)
         deck.section("The instruction. Set it to 0 V for the neutral reading.").V("learn", "learn", 0, "1")
         teacher.add_teacher(
-            deck, network, sample.objective, clamp or Clamp.standard(), map(number, sample.targets[0]), 1.0
+            deck, network, sample.objective, clamp, map(number, sample.targets[0]), 1.0, teacher.twin_shares(clamp)
         )
     section = deck.section("Measurements: node mk is the reading of edge k, at 2.2 mV for each V/s of gate speed.")
     for edge in edges:

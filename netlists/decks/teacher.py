@@ -1,8 +1,9 @@
 """The instruction as circuitry: from the free copy's outputs and the targets to a clamp on the other copy."""
 
 import dataclasses
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from circuits.expressions.over_outputs import FIRST, SECOND, OutputFormula
 from circuits.learning.clamps import Clamp
 from circuits.learning.losses import Loss
 from circuits.network.graph import Network
-from netlists.decks.copies import CLAMPED, FREE, output_expressions, output_terminals
+from netlists.decks.copies import CLAMPED, FREE, HELD, output_expressions, output_terminals
 from netlists.decks.text import Deck, clipped, current, number, place, subcircuit, voltage
 
 # S. It leaves a held node about a ten-millionth of its shift short.
@@ -40,11 +41,30 @@ def _latch(settling_time: float) -> SubCircuit:
     return block
 
 
+def hold_outputs(deck: Deck, network: Network, settling_time: float) -> None:
+    section = deck.section(f"Each output node {FREE}k is followed by {HELD}k while track is 1 V, and held otherwise.")
+    for node in network.output_nodes:
+        following = f"{_LATCH_CAPACITANCE / settling_time:.12g}*(v(track)+1e-9)"
+        current(section, f"{HELD}{node}", 0, f"{HELD}{node}", f"{following}*v({FREE}{node},{HELD}{node})")
+        section.C(f"{HELD}{node}", f"{HELD}{node}", 0, number(_LATCH_CAPACITANCE))
+
+
 def add_teacher(
-    deck: Deck, network: Network, loss: Loss, clamp: Clamp, targets: Iterable[str], settling_time: float
+    deck: Deck,
+    network: Network,
+    loss: Loss,
+    clamp: Clamp,
+    targets: Iterable[str],
+    settling_time: float,
+    shares: Mapping[str, str],
 ) -> str:
-    """Clamp the outputs while the node `learn` is 1 V. Returns an expression for how far the window is open."""
-    if clamp.centres or clamp.exact:
+    """Clamp the outputs while the node `learn` is 1 V. Returns an expression for the window's length in exposures.
+
+    `shares` has the share of the push for each copy that is clamped, by its prefix. If the free copy is among them, the
+    floating outputs are read from the nodes with the prefix `HELD`.
+    """
+    floating = HELD if FREE in shares else FREE
+    if clamp.exact:
         raise InputError(f"No deck has a circuit for the clamp {clamp.name}. Use another clamp, or an op deck.")
     if any(loss.cost.maxima):
         raise InputError(
@@ -62,7 +82,7 @@ def add_teacher(
         f"wants it to move, and pushk what the clamp does to it ({'A' if clamp.injects else 'V'})."
     )
     errors, pushes = _texts(network, wanted, "out", "target"), _texts(network, clamp.push, "error", "out")
-    outputs = zip(output_terminals(network), output_expressions(network), targets, strict=True)
+    outputs = zip(output_terminals(network), output_expressions(network, floating), targets, strict=True)
     for index, (nodes, expression, target) in enumerate(outputs):
         voltage(section, f"out{index}", expression)
         section.V(f"target{index}", f"target{index}", 0, target)
@@ -71,14 +91,18 @@ def add_teacher(
             place(section, f"latch{index}", "clln_latch", f"wanted{index}", "learn", f"on{index}", f"error{index}")
         gating = f"v(on{index})*" * latched
         voltage(section, f"push{index}", gating + pushes[index])
-        for node, sign in zip(nodes, "+-", strict=False):
-            if clamp.injects:
-                drive = f"(0{sign}v(push{index}))"
-            else:
-                drive = f"{gating}{number(_HOLDING)}*(v({FREE}{node},{CLAMPED}{node}){sign}v(push{index})/{len(nodes)})"
-            current(section, f"clamp{node}", 0, f"{CLAMPED}{node}", f"v(learn)*{drive}")
-    # A weaker charging current stands for a shorter window.
-    return f"v(learn)*{_texts(network, clamp.window, 'error', 'push')[0]}".removesuffix("*1.0")
+        for (node, sign), (prefix, share) in itertools.product(zip(nodes, "+-", strict=False), shares.items()):
+            push = f"{sign}{share}*v(push{index})"
+            holding = f"{gating}{number(_HOLDING)}*(v({floating}{node},{prefix}{node}){push}/{len(nodes)})"
+            drive = f"(0{push})" if clamp.injects else holding
+            current(section, f"clamp{prefix}{node}", 0, f"{prefix}{node}", f"v(learn)*{drive}")
+    length = _texts(network, clamp.window, "error", "push")[0]
+    # In a batch of one, a normalised window is whole unless it is shut.
+    return clipped(f"{_STEEPNESS:g}*{length}", 0, 1) if clamp.normalised else length
+
+
+def twin_shares(clamp: Clamp) -> dict[str, str]:
+    return {CLAMPED: "0.5", FREE: "(-0.5)"} if clamp.centres else {CLAMPED: "1"}
 
 
 def sample_error(network: Network, loss: Loss) -> str:

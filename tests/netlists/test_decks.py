@@ -66,8 +66,7 @@ def test_dialects_share_one_portable_circuit(build, dialect):
     [
         ({"condition": "matched_noise"}, "statistical control"),
         ({"condition": circuits.Condition("own", correction=circuits.Correction(lambda edge: 0.0))}, "correction"),
-        ({"condition": circuits.Condition("own", clamp=circuits.Clamp.centred())}, "centred"),
-        ({"condition": circuits.Condition("own", clamp=circuits.Clamp.overclamp(normalised=True))}, "normalised"),
+        ({"condition": circuits.Condition("own", clamp=circuits.Clamp.gradient())}, "gradient"),
         ({"epochs": 10**9}, "epochs"),
         ({"speed_up": 0}, "speed_up"),
         ({"gates": 0.5}, "gate_range"),

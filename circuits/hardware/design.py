@@ -1,0 +1,38 @@
+"""What a designer sets, whatever the correction: the front-end gain, the clamp and the exposure."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from circuits.checks import require_number
+from circuits.devices.base import FULL_SCALE
+from circuits.hardware.parts import Parts
+from circuits.learning.clamps import Clamp
+from circuits.learning.conditions import Condition
+from circuits.learning.tasks import RING_LABEL
+
+
+@dataclass(frozen=True)
+class Design:
+    """Its fields are also columns of a study's `runs.csv`."""
+
+    front_end_gain: float
+    nudge: float
+    """The clamp's shift over the error. Overclamping shifts as far as this would for an error of one ring label."""
+    centred: bool
+    exposure: float
+    """s."""
+
+    def __post_init__(self) -> None:
+        for name in ("front_end_gain", "nudge", "exposure"):
+            require_number(name, getattr(self, name), 0, above=True)
+
+    def parts(self, parts: Parts) -> Parts:
+        """`parts` with this gain."""
+        return dataclasses.replace(parts, front_end_gain=self.front_end_gain)
+
+    def condition(self, preset: Condition) -> Condition:
+        """The condition `preset` with this clamp. One that overclamps still does, with normalised windows."""
+        if preset.clamp != Clamp.overclamp():
+            return dataclasses.replace(preset, clamp=(Clamp.centred if self.centred else Clamp.standard)(self.nudge))
+        clamp = Clamp.overclamp(self.nudge * RING_LABEL / FULL_SCALE, normalised=True)
+        return dataclasses.replace(preset, clamp=dataclasses.replace(clamp, centres=self.centred))
