@@ -21,7 +21,6 @@ from .exceptions import ConvergenceError as ConvergenceError
 from .exceptions import InputError as InputError
 from .exceptions import InputWarning as InputWarning
 from .hardware.costs import Cost as Cost
-from .hardware.costs import StagePowers as StagePowers
 from .hardware.costs import inference_cost as inference_cost
 from .hardware.costs import training_cost as training_cost
 from .hardware.design import Design as Design
@@ -34,6 +33,7 @@ from .hardware.parts import PRECISION_PARTS as PRECISION_PARTS
 from .hardware.parts import TRIMMED_PARTS as TRIMMED_PARTS
 from .hardware.parts import Chip as Chip
 from .hardware.parts import Parts as Parts
+from .hardware.stages import StagePowers as StagePowers
 from .io.datasets import Dataset as Dataset
 from .io.datasets import read_dataset as read_dataset
 from .io.graphs import read_network as read_network

@@ -1,6 +1,5 @@
 """What a circuit costs in time and energy, to train and to use."""
 
-from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -11,36 +10,12 @@ from circuits.checks import require_count, require_number
 from circuits.exceptions import ConvergenceError
 from circuits.hardware.hold import HoldCircuit
 from circuits.hardware.parts import Chip
-from circuits.learning.corrections import Correction
+from circuits.hardware.stages import StagePowers
 from circuits.measurements import power
 from circuits.network.graph import Network
 from circuits.solving.settling import SETTLING_TIMES, settling_time
 from circuits.training.results import Training
 from numba_kernels.circuit.window import ENERGY
-
-
-@dataclass(frozen=True, kw_only=True)
-class StagePowers:
-    """W that each stage of an edge's learning circuitry draws during a phase. The defaults are our choice."""
-
-    amplifier: float = 2e-3
-    """Each of those that read the drops."""
-    multiplier: float = 20e-3
-    hold: float = 2e-3
-    """A sample-and-hold with its buffer."""
-    store: float = 5e-3
-    """What keeps a calibration and subtracts it, however many values it has."""
-    driver: float = 2e-3
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            require_number(field.name, getattr(self, field.name), 0)
-
-    def of_edge(self, correction: Correction) -> float:
-        """W for all the stages that `correction` needs."""
-        amplifiers, holds = 1 if correction.single_copy else 2, correction.hold is not None or not correction.memory
-        subtraction = self.hold * (holds and correction.stored_scalars > 0) + self.store * (correction.memory > 0)
-        return amplifiers * self.amplifier + self.multiplier + subtraction + self.driver
 
 
 class Cost(NamedTuple):

@@ -13,7 +13,7 @@ from circuits.learning.tasks import RING_LABEL
 
 @dataclass(frozen=True)
 class Design:
-    """Its fields are also columns of a study's `runs.csv`."""
+    """`train` takes `parts(...)`, `condition(...)` and `exposure`."""
 
     front_end_gain: float
     nudge: float
@@ -25,6 +25,12 @@ class Design:
     def __post_init__(self) -> None:
         for name in ("front_end_gain", "nudge", "exposure"):
             require_number(name, getattr(self, name), 0, above=True)
+
+    @property
+    def columns(self) -> dict[str, object]:
+        """As a study's tables list it."""
+        clamp = "centred" if self.centred else "standard"
+        return {"front_end_gain": self.front_end_gain, "nudge": self.nudge, "clamp": clamp, "exposure": self.exposure}
 
     def parts(self, parts: Parts) -> Parts:
         """`parts` with this gain."""

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import circuits
 from circuits.arrays import Floats
 from circuits.checks import require_choice
 from circuits.devices.presets import ELEMENTS
 from circuits.exceptions import InputError
+from circuits.io.tables import Sheet
 
 FORMAT = 1
 
@@ -108,6 +111,8 @@ def read_recipe(path: Path, row: int) -> Recipe:
     else:
         network, chip = circuits.periodic_grid(count("side"), ELEMENTS[text("element", ELEMENTS)]), None
     condition = circuits.CONDITIONS[text("condition", circuits.CONDITIONS)]
+    if "nudge" in table and not np.isnan(table.numbers("nudge", allow_empty=True)[0]):
+        condition = designs_in(table)[0].condition(condition)
     correction = dataclasses.replace(condition.correction, every=count("neutral_every"))
     # An error that is newer than the table was absent from its runs.
     sizes = (field.name for field in dataclasses.fields(circuits.Parts) if field.name in table)
@@ -123,6 +128,14 @@ def read_recipe(path: Path, row: int) -> Recipe:
         batch=count("batch"),
         model=text("model") if "model" in table else "",
     )
+
+
+def designs_in(table: Sheet) -> list[circuits.Design]:
+    """Each row's, from the columns of `Design.columns`."""
+    clamps = np.asarray(table.text("clamp"))
+    table.refuse("clamp", ~np.isin(clamps, ("standard", "centred")), "is neither standard nor centred. Correct it")
+    gains, nudges, exposures = (table.numbers(name).tolist() for name in ("front_end_gain", "nudge", "exposure"))
+    return list(map(circuits.Design, gains, nudges, (clamps == "centred").tolist(), exposures))
 
 
 def _check_format(config: Path) -> None:

@@ -19,6 +19,10 @@ _STYLES: dict[str, dict[str, Any]] = {
     "sdil_matched_twins": {"label": "SDIL, matched twins", "color": _BLUE, "linestyle": ":"},
     "cds": {"label": "CDS", "color": _SKY, "linestyle": (0, (5, 2)), "zorder": 3},
     "autozero": {"color": _PINK, "linestyle": (0, (1.5, 1.5)), "zorder": 4},
+    "fitted_calibration": {"label": "Fitted calibration", "color": "#999933", "linestyle": (0, (4, 1))},
+    "recalibration": {"color": "#664411", "linestyle": (0, (4, 1, 1, 1))},
+    "chopped": {"label": "Chopped CDS", "color": "#882288", "linestyle": (0, (2.5, 1.5)), "zorder": 3.2},
+    "single_copy": {"label": "Single-copy CDS", "color": "#332288", "zorder": 3.4},
 }
 
 

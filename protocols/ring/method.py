@@ -17,10 +17,14 @@ _ORIGIN = (
     "The default errors of the amplifiers and the multiplier are fitted to recordings of the board of Dillavou, "
     "Guzman, Liu and Durian (arXiv:2505.22887), and none is quoted from that paper. All other defaults are our choice."
 )
+_OUR_CHOICE = "The default sizes are our choice: the orders of magnitude of parts on sale, and no one datasheet."
 
 
-def describe_parts(sets: Mapping[str, circuits.Parts | circuits.Chip]) -> list[str | Table]:
-    """The sizes that are not ideal, with a column for each set. A `Chip` has only those that all edges share."""
+def describe_parts(sets: Mapping[str, circuits.Parts | circuits.Chip], fitted: bool = True) -> list[str | Table]:
+    """The sizes that are not ideal, with a column for each set. A `Chip` has only those that all edges share.
+
+    `fitted` says that the study's defaults come from the board.
+    """
     rows = [
         [PART_DESCRIPTIONS.get(name, name), *sizes]
         for name, ideal in dataclasses.asdict(circuits.IDEAL_PARTS).items()
@@ -28,4 +32,4 @@ def describe_parts(sets: Mapping[str, circuits.Parts | circuits.Chip]) -> list[s
         if any(size != ideal for size in sizes)
     ]
     frame = pd.DataFrame(rows, columns=["Error", *(name.capitalize() for name in sets)])
-    return [Table("Component errors", frame), _ORIGIN] if rows else []
+    return [Table("Component errors", frame), _ORIGIN if fitted else _OUR_CHOICE] if rows else []

@@ -39,6 +39,7 @@ class Arm:
     draws: int = 1
     patterns: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
     """By task name, initial gates that replace the drawn pattern of 32."""
+    count_energy: bool = False
     open_engine: Callable[[], AbstractContextManager[circuits.Engine | None]] = nullcontext
     examine: Callable[[circuits.Training, Any], Arrays] | None = None
     """Further columns for a unit's runs, from its training and its engine."""
@@ -145,6 +146,7 @@ def _train(arm: Arm, draw: int, first: int) -> Arrays:
             epochs=arm.epochs,
             batch=arm.batch,
             seed=arm.seed,
+            count_energy=arm.count_energy,
             engine=engine,
             threads=1,
         )

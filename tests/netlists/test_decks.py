@@ -109,7 +109,8 @@ def test_own_parts_lose_their_comments_and_keep_their_bins():
 
 def test_hold_circuit_gives_the_default_figures_and_scales_with_its_parts():
     usual = circuits.HoldCircuit().applied_to(circuits.HARDWARE_PARTS)
-    assert dataclasses.asdict(usual) == pytest.approx(dataclasses.asdict(circuits.HARDWARE_PARTS), rel=2e-4)
+    for name, size in dataclasses.asdict(circuits.HARDWARE_PARTS).items():
+        assert getattr(usual, name) == (size and pytest.approx(size, rel=2e-4))
     small = circuits.HoldCircuit(capacitance=1e-12, amplifier_noise=0).applied_to(circuits.IDEAL_PARTS)
     assert (small.pedestal_sd, small.hold_droop, small.hold_unsettled) == pytest.approx((50, 1, 0))
     assert small.sampling_noise == pytest.approx(64.4e-6 / 2.2e-3, rel=1e-3)

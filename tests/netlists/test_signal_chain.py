@@ -25,7 +25,7 @@ ERRORS = {
     "buffer": ("cds", {"buffer_offset_sd": 2e-3}),
     "driver": ("chopped", {"driver_offset_sd": 2e-3}),
     "leakage": ("raw", {"gate_leakage": 5e-3, "window_period": 1.0}),
-    "amplifier drift": ("raw", {"offset_drift_sd": 3e-4, **RAMP}),
+    "amplifier drift": ("raw", {"offset_drift_sd": 1e-4, **RAMP}),
     "buffer drift": ("cds", {"offset_drift_sd": 1e-3, **RAMP}),
     "multiplier drift": ("raw", {"multiplier_drift_sd": 1e-3, **RAMP}),
 }
