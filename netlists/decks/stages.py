@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from circuits.arrays import Floats
 from circuits.exceptions import InputError
+from circuits.expressions.formula import name_of
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.hardware.units import VOLTS_PER_RATE
 from circuits.learning.conditions import Condition
@@ -43,7 +44,7 @@ def choose_stages(
     recalibrates = correction.every > 0 and correction == dataclasses.replace(RECALIBRATION, every=correction.every)
     if not (subtracts or recalibrates or correction in (NO_CORRECTION, CONSTANT_CALIBRATION, FITTED_CALIBRATION)):
         raise InputError(
-            f"No deck has a circuit for this correction ({correction.rule.__name__}). Use cds with your own stage."
+            f"No deck has a circuit for this correction ({name_of(correction.rule)}). Use cds with your own stage."
         )
     if correction.calibrate and (own.transistor or own.multiplier or (own.cds and recalibrates)):
         raise InputError(f"{condition.name} takes its trims from our own parts. Use autozero, or leave yours out.")

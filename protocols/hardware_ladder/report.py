@@ -113,8 +113,8 @@ def _method(ladder: Ladder) -> Section:
             f"Periodic grids of {settings.element_words} edges learn {len(TASKS)} ring tasks for {settings.epochs} "
             f"epochs, on {settings.draws} chip(s) for each task and side, and gates move every "
             f"{settings.batch} windows. All conditions share tasks, chips, initial gates and the room's temperature.",
-            f"A design is a gain from 1 to {search.GAINS[-1]:g}, a nudge from 1 to {search.NUDGES[-1]:g}, a standard or "
-            "centred clamp, and an exposure, in steps of a factor of two. Every condition tries as many designs, each "
+            f"A design is a gain from 1 to {search.GAINS[-1]:g}, a nudge from 1 to {search.NUDGES[-1]:g}, a standard "
+            "or centred clamp, and an exposure, in steps of a factor of two. Every condition tries as many designs, each "
             f"on {len(search.FIRST_TASKS)} tasks: {budgets}. It starts from its choice on the side below and moves "
             f"toward the least mean final error. Its best {search.FINALISTS} get {len(search.FURTHER_TASKS)} more "
             "tasks. Ties go to the least error in the second half of training, then to the fastest. These runs "

@@ -21,7 +21,7 @@ class Board:
 
     @property
     def parts_by_name(self) -> dict[str, circuits.Parts | circuits.Chip]:
-        return {"ideal": circuits.IDEAL_PARTS, "hardware": self.parts, "matched": self._matched_parts()}
+        return {"ideal": self.parts.without_errors(), "hardware": self.parts, "matched": self._matched_parts()}
 
     def _matched_parts(self) -> circuits.Parts | circuits.Chip:
         """The same errors, with no mismatch between the twins."""

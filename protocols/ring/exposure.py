@@ -18,7 +18,7 @@ from protocols.ring.settings import RingSettings
 from protocols.runner import Runner
 
 CANDIDATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-"""Seconds."""
+"""Seconds, without front-end gain. A gain divides them by its square."""
 
 
 class Control(NamedTuple):
@@ -42,6 +42,7 @@ def control_arms(
         network=network or circuits.periodic_grid(side, element),
         network_file="" if network is None and element in ELEMENTS.values() else f"networks/side{side}.npz",
         condition="clean",
+        parts=settings.choose_parts("ideal").without_errors(),
         exposure=settings.exposure or CANDIDATES[0],
         epochs=settings.epochs,
         batch=settings.batch,
@@ -59,6 +60,10 @@ def control_arms(
 class ExposureChoice:
     trials: Sequence[Outcome]
     """A control's runs at each of the `CANDIDATES`."""
+
+    @property
+    def candidates(self) -> list[float]:
+        return [trial.arm.exposure for trial in self.trials]
 
     @property
     def mean_errors(self) -> list[float]:
@@ -82,7 +87,9 @@ class ExposureChoice:
     @property
     def remark(self) -> str:
         reason = "shortest that solves every task" if min(self.mean_errors) == 0 else "none solves every task"
-        return reason + ("; at an end of the range" if self.exposure in (CANDIDATES[0], CANDIDATES[-1]) else "")
+        return reason + (
+            "; at an end of the range" if self.exposure in (self.candidates[0], self.candidates[-1]) else ""
+        )
 
 
 def choose_exposures(
@@ -97,7 +104,7 @@ def choose_exposures(
     trials = [
         dataclasses.replace(arm, name=f"{arm.name}-exposure{exposure:g}", exposure=exposure)
         for arm in controls.values()
-        for exposure in CANDIDATES
+        for exposure in (candidate / arm.parts.front_end_gain**2 for candidate in CANDIDATES)
     ]
     outcomes = iter(run_arms(runner, "Choosing exposures on ideal parts", trials))
     choices = {control: ExposureChoice([next(outcomes) for _ in CANDIDATES]) for control in controls}
@@ -113,12 +120,12 @@ def exposure_sections(choices: Mapping[Control, ExposureChoice]) -> list[Section
         for (name, side), choice in choices.items():
             index, errors = sides.index(side), 100 * np.array(choice.mean_errors)
             colour, axes = PALETTE[index % len(PALETTE)], panels[name]
-            axes.plot(CANDIDATES, errors, "o-", color=colour, label=f"Side {side}")
+            axes.plot(choice.candidates, errors, "o-", color=colour, label=f"Side {side}")
             axes.plot(choice.exposure, errors.min(), "o", color=colour, fillstyle="none", markersize=7 + 1.5 * index)
         for name, axes in panels.items():
             chance_line(axes, 100 * CHANCE)
             axes.set(xscale="log", xlabel="Exposure (s)", title=condition_label(name))
-            axes.set_xticks(CANDIDATES[::2], [f"{exposure:g}" for exposure in CANDIDATES[::2]])
+            axes.set_xticks(ticks := choice.candidates[::2], [f"{exposure:.3g}" for exposure in ticks])
             axes.minorticks_off()
         panels["clean"].set_ylabel("Final error (%)")
         shared_legend(figure)

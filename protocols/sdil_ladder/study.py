@@ -6,7 +6,7 @@ from itertools import product
 
 from analysis import Findings
 from analysis.files import csv_bytes
-from protocols.ring.exposure import CANDIDATES, Control, choose_exposures, control_arms, control_name, exposure_sections
+from protocols.ring.exposure import Control, choose_exposures, control_arms, control_name, exposure_sections
 from protocols.ring.runs import Arm, check_size, run_arms
 from protocols.runner import Runner
 from protocols.sdil_ladder import gates, report, summary
@@ -64,7 +64,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
         runner.folder.write(_FASTEST_RUNS, csv_bytes(rival.ladder.runs()))
 
     trials = {
-        side: dict(zip(CANDIDATES, choice.mean_errors, strict=True))
+        side: dict(zip(choice.candidates, choice.mean_errors, strict=True))
         for (name, side), choice in choices.items()
         if name == "clean"
     }

@@ -1,5 +1,6 @@
 """How much variance SDIL's second reading adds to a gate's move under read noise."""
 
+import dataclasses
 from collections.abc import Mapping
 from functools import partial
 
@@ -20,10 +21,12 @@ def _move_variances(clean: Arm) -> Arrays:
     train = partial(
         circuits.train, clean.network, TASKS, exposure=clean.exposure, epochs=1, batch=8, seed=clean.seed, threads=1
     )
-    exact, parts = train(condition="clean").gates, circuits.Parts(read_noise=_READ_NOISE)
+    clamp = None if isinstance(clean.condition, str) else clean.condition.clamp
+    exact = train(condition="clean", clamp=clamp, parts=clean.parts).gates
+    parts = dataclasses.replace(clean.parts, read_noise=_READ_NOISE)
     variances = {}
     for condition in ("raw", "sdil"):
-        gates = train(condition=condition, parts=parts, draws=_DRAWS).gates.reshape(len(TASKS), _DRAWS, -1)
+        gates = train(condition=condition, clamp=clamp, parts=parts, draws=_DRAWS).gates.reshape(len(TASKS), _DRAWS, -1)
         variances[condition] = np.square(gates - exact[:, None]).mean(axis=(1, 2))
     return variances
 

@@ -141,6 +141,8 @@ def _method(tolerances: Tolerances) -> Section:
             "chip(s) for each task and side. Yield is the share of runs that end at zero error. Every level and "
             "condition scales the same random draws. A sweep stops once yield is over "
             f"{100 * COLLAPSE:g} points below that of ideal parts.",
+            *["Each condition has the front-end gain, clamp and exposure of its design, as runs.csv lists them."]
+            * bool(settings.designs),
             *describe_parts({"default": settings.chosen_parts}),
             "A budget is where the loss of yield first passes the margin, interpolated in the logarithm of the level. "
             "Intervals come from 10,000 resamples of the tasks, the same for every case. The exponent is the slope of "

@@ -1,6 +1,7 @@
 """The default sweep, and what a designer may change in it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from circuits.exceptions import InputError
@@ -43,6 +44,8 @@ class Settings(RingSettings):
     """How many runs of each such point ngspice repeats. 40 × draws repeats them all."""
     parts: PartsChoice = "hardware"
     """The default size of every error. From Python, any `Parts`."""
+    designs: Path | None = None
+    """The designs.csv of a hardware ladder on these --parts. Each condition takes its gain, clamp and exposure."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,6 +60,8 @@ class Settings(RingSettings):
                 f"Nothing to sweep with --errors {' '.join(self.errors)} and --conditions {' '.join(self.conditions)}. "
                 "The errors of a hold need cds or autozero; the other errors meet those two only at --others default."
             )
+        if self.designs and (self.exposure or "front_end_gain" in self.part_changes):
+            raise InputError("--designs gives each exposure and gain. Leave out --exposure and --front-end-gain.")
         if self.levels is not None:
             self._check_levels(self.levels)
 

@@ -10,6 +10,7 @@ from protocols.ring.runs import TASKS, Arm, failure_warnings, run_arms
 from protocols.runner import Runner
 from protocols.tolerance import report, summary
 from protocols.tolerance.confirmation import agreement, confirm
+from protocols.tolerance.designs import designed, read_designs
 from protocols.tolerance.noise_cost import variance_ratios
 from protocols.tolerance.settings import Settings
 from protocols.tolerance.sweep import run_sweeps
@@ -23,7 +24,9 @@ def run(settings: Settings, runner: Runner) -> Findings:
     for side in sorted(settings.sides):
         columns = {"side": side, "others": "ideal", "error": "none", "level": 0.0}
         controls |= control_arms(settings, side, columns=columns)
-    controls, choices = choose_exposures(settings, runner, controls)
+    if designs := read_designs(settings):
+        controls = {key: designed(arm, "clean", designs[key]) for key, arm in controls.items() if key.name == "clean"}
+    controls, choices = (controls, {}) if designs else choose_exposures(settings, runner, controls)
     ideal = dict(zip(controls, run_arms(runner, "Runs on ideal parts", list(controls.values())), strict=True))
     clean = {side: outcome for (name, side), outcome in ideal.items() if name == "clean"}
     for side, outcome in clean.items():
@@ -36,7 +39,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     bootstrap, ratios = Bootstrap(len(TASKS), seed=settings.seed), {}
     if "read_noise" in settings.errors:
         ratios = variance_ratios(runner, {side: outcome.arm for side, outcome in clean.items()}, bootstrap)
-    tolerances = Tolerances(settings, clean, run_sweeps(settings, runner, ideal), bootstrap, ratios)
+    tolerances = Tolerances(settings, clean, run_sweeps(settings, runner, ideal, designs), bootstrap, ratios)
     repeats = confirm(tolerances, runner) if settings.confirm else pd.DataFrame()
     confirmed = agreement(repeats) if len(repeats) else None
     swept = [outcome for sweep in tolerances.sweeps.values() for outcome in sweep.outcomes]

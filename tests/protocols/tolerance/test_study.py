@@ -126,3 +126,30 @@ def test_bad_input_names_its_cause(arguments, cause, tmp_path, capsys):
         command.main(Settings, [*arguments.split(), "--out", str(tmp_path)])
     assert stop.value.code == 2
     assert cause in " ".join(capsys.readouterr().err.split())
+
+
+DESIGNS = """side,parts,condition,front_end_gain,nudge,clamp,exposure
+4,ordinary,clean,1,1,standard,0.03
+4,ordinary,single_copy,16,8,centred,3e-5
+4,precision,single_copy,2,1,standard,0.01
+"""
+
+
+def test_a_sweep_starts_from_a_design(tmp_path):
+    (path := tmp_path / "designs.csv").write_text(DESIGNS)
+    options = {"designs": path, "exposure": None, "errors": ("driver_offset",), "levels": (0.01, 3.0)}
+    options |= {"conditions": ("single_copy",), "others": ("default",), "parts": "ordinary"}
+    runs = find(tmp_path / "out", **options).runs.query("condition == 'single_copy'")
+    assert set(map(tuple, runs[["front_end_gain", "nudge", "clamp", "exposure"]].values)) == {(16, 8, "centred", 3e-5)}
+    yields = (runs["final_error"] == 0).groupby(runs["level"]).mean()
+    assert yields[0] > 0.9 and yields[3.0] < 0.5
+    for changes, cause in (({"parts": "board"}, "ordinary or precision"), ({"sides": (8,)}, "clean for side 8")):
+        with pytest.raises(InputError, match=cause):
+            find(tmp_path / cause, **options | changes)
+
+
+def test_a_front_end_gain_shortens_the_chosen_exposure(tmp_path):
+    options = {"exposure": None, "errors": ("gain",), "levels": (0.01,), "conditions": ("raw",), "others": ("ideal",)}
+    plain, amplified = (find(tmp_path / str(gain), front_end_gain=gain, **options).runs for gain in (1, 4))
+    np.testing.assert_allclose(amplified["exposure"], plain["exposure"] / 16)
+    np.testing.assert_array_equal(amplified["final_error"], plain["final_error"])
