@@ -114,9 +114,10 @@ def _method(ladder: Ladder) -> Section:
             f"epochs, on {settings.draws} chip(s) for each task and side, and gates move every "
             f"{settings.batch} windows. All conditions share tasks, chips, initial gates and the room's temperature.",
             f"A design is a gain from 1 to {search.GAINS[-1]:g}, a nudge from 1 to {search.NUDGES[-1]:g}, a standard "
-            "or centred clamp, and an exposure, in steps of a factor of two. Every condition tries as many designs, each "
-            f"on {len(search.FIRST_TASKS)} tasks: {budgets}. It starts from its choice on the side below and moves "
-            f"toward the least mean final error. Its best {search.FINALISTS} get {len(search.FURTHER_TASKS)} more "
+            "or centred clamp, and an exposure, in steps of a factor of two. Every condition tries as many "
+            f"designs, each on {len(search.FIRST_TASKS)} tasks: {budgets}. It starts from its choice on the side "
+            "below and moves toward the least mean final error. "
+            f"Its best {search.FINALISTS} get {len(search.FURTHER_TASKS)} more "
             "tasks. Ties go to the least error in the second half of training, then to the fastest. These runs "
             "have chips and initial gates of their own, and design_trials.csv lists them. The best subtraction on "
             f"them, named before any chip was judged, is {best}.",

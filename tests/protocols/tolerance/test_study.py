@@ -81,7 +81,7 @@ def test_each_error_changes_the_training_and_nothing_else_is_changed(name, tmp_p
     assert runs[runs["error"] == name].groupby("level")["update_residual"].mean().nunique() == 2
     swept, defaults = error.parts(0.07, circuits.HARDWARE_PARTS, "default"), circuits.HARDWARE_PARTS
     changed = {field for field, value in vars(swept).items() if value != getattr(defaults, field)}
-    assert len(changed) == {"twin_mismatch": 2, "autozero_interval": 0}.get(name, 1)
+    assert len(changed) == {"twin_mismatch": 2, "autozero_interval": 0}.get(name, 3 if error.needs_room else 1)
 
 
 def test_costs_are_counted_for_each_interval(tmp_path):
