@@ -38,13 +38,13 @@ class Transistor(GatedChannel):
 
     def current(self, gate: Any, first: Any, second: Any) -> Any:
         """Shichman and Hodges (1968), as the difference of a forward and a reverse saturation current."""
-        bias, rest = self._body(0.0, first, second) - np.minimum(first, second), np.sqrt(self.surface_potential)
+        source = np.where(first < second, first, second)
+        bias, rest = self._body(0.0, first, second) - source, np.sqrt(self.surface_potential)
         # Under forward bias SPICE continues the square root along its tangent, down to zero.
-        tangent = np.maximum(rest - bias * (0.5 / rest), 0)
-        depletion = np.where(bias > 0, tangent, np.sqrt(abs(self.surface_potential - bias)))
+        tangent = _above_zero(rest - bias * (0.5 / rest))
+        depletion = np.where(bias > 0, tangent, np.sqrt(_above_zero(self.surface_potential - bias)))
         pinch_off = gate - self.threshold - self.body_effect * (depletion - rest)
-        # The squares have no kink, so np.where spares the work that np.maximum's slope takes at a tie.
-        forward, reverse = (np.where(each > 0, each, 0) for each in (pinch_off - second, pinch_off - first))
+        forward, reverse = _above_zero(pinch_off - second), _above_zero(pinch_off - first)
         modulation = 1 + self.channel_modulation * abs(first - second)
         return 0.5 * self.slope * modulation * ((forward - reverse) * (forward + reverse))
 
@@ -65,6 +65,11 @@ class Transistor(GatedChannel):
 
     def _body(self, ground: Any, first: Any, second: Any) -> Any:
         return {"ground": ground, "first": first, "second": second}[self.body]
+
+
+def _above_zero(value: Any) -> Any:
+    """The law is smooth at its ties, so this spares the work of np.maximum's mean slope there."""
+    return np.where(value > 0, value, 0.0)
 
 
 TRANSISTOR = Transistor()
