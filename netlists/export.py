@@ -128,4 +128,4 @@ def build_deck(options: Options) -> str:
     if options.deck == "op":
         return netlists.op_deck(network, gates, inputs, **shared)
     targets = task.targets[options.sample] if fits and options.inputs is None else None
-    return netlists.twin_deck(network, gates, inputs, targets, loss=task.loss, clamp=condition.clamp, **shared)
+    return netlists.twin_deck(network, gates, inputs, targets, loss=task.objective, clamp=condition.clamp, **shared)

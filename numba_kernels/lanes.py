@@ -227,7 +227,7 @@ def transposed(typing: Any, rows: Any, present: Any) -> Any:
     square = types.UniTuple(rows.item, count := rows.item.count)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, bits, lines = *values, []
+        (pointer, bits), lines = values, list[Any]()
         for line in range(count):
             lines.append(builder.load(pointer, align=4))
             pointer = builder.gep(pointer, [builder.and_(builder.lshr(bits, bits.type(line)), bits.type(1))])

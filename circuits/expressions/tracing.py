@@ -122,7 +122,8 @@ def _is_negative_magnitude(value: Expression | float) -> bool:
 
 def _simplified(name: str, *operands: Any) -> Any:
     """Identities, most of which clear away the zeros and ones of a derivative. None if there is none."""
-    match name, *operands:
+    step: Step = (name, *operands)
+    match step:
         # As people write it, ln(1 + eˣ) overflows, and in ngspice it silently levels off at x = 228.
         case "log1p", x if (power := _operands(x, "exp")) and not _is_negative_magnitude(power[0]):
             return np.logaddexp(0.0, power[0])

@@ -110,7 +110,7 @@ class Chip(SharedErrors):
     @property
     def amplifier_gains(self) -> Floats:
         """The nominal gain on the free and the clamped side, shape (2,). A side with no gain has no amplifier."""
-        return self.front_end_gain * self.gain.any(axis=1)  # type: ignore[no-any-return]
+        return np.where(self.gain.any(axis=1), self.front_end_gain, 0.0)
 
     def as_single_copy(self) -> "Chip":
         """The free copy's devices serve both phases, and only the clamped side has an amplifier."""

@@ -67,7 +67,7 @@ class Wiring:
     @property
     def work_per_sample(self) -> int:
         """A generous estimate of the vector operations in one sample's steady states, by Newton's method."""
-        return 20 * (self.topology.multiply_adds + 50 * len(self.ends) + len(self.network.output_nodes) ** 3)
+        return 20 * (int(self.topology.multiply_adds) + 50 * len(self.ends) + len(self.network.output_nodes) ** 3)
 
     def bytes_per_group(self, runs: int = LANES) -> int:
         """A generous estimate of what one group allocates, in a call with so many `runs`."""

@@ -1,13 +1,13 @@
 """What an order of elimination costs, found from its tree in time that follows the edges and not the fill."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
 Integers = NDArray[np.intp]
-Graph = scipy.sparse.csr_array
+Graph: TypeAlias = scipy.sparse.csr_array
 
 
 class Elimination(NamedTuple):

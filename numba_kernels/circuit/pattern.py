@@ -10,7 +10,7 @@ Neighbouring columns form a *panel*, stored row by row. There are two layouts:
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -94,7 +94,7 @@ def panel_parents(pattern: Pattern) -> Integers:
     return np.searchsorted(columns, nodes, "right") - 1
 
 
-def panels_reached(pattern: Pattern, nodes: Integers) -> Indices:
+def panels_reached(pattern: Pattern, nodes: Indices) -> Indices:
     """The interior panels that currents into `nodes` pass on their way to the outputs."""
     parents, reached = panel_parents(pattern).tolist(), set()
     for panel in np.unique(np.searchsorted(pattern.panels[:, FIRST_COLUMN], nodes, "right") - 1).tolist():
@@ -129,7 +129,7 @@ def _panel_rows(first_column: Integers, interior: int, column: Integers, row: In
     bounds, neighbours = np.searchsorted(column, first_column).tolist(), row.tolist()
     panel_of_column = np.repeat(np.arange(len(bounds) - 1), np.diff(first_column)).tolist()
     inherited: dict[int, set[int]] = {}
-    found = []
+    found: list[NDArray[Any]] = []
     for panel, (start, stop) in enumerate(itertools.pairwise(first_column.tolist())):
         below = inherited.pop(panel, set())
         below.update(

@@ -54,7 +54,10 @@ def form_team(pattern: Pattern, threads: int) -> Team:
     signals, places = aligned_zeros(32, np.int64), np.zeros((threads, pattern.unknowns), np.uint32)
     if threads == 1:
         return Team(0, np.zeros((0, 3), np.uint32), 0, places, signals)
-    give_way = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+    if sys.platform == "win32":
+        give_way = ctypes.windll.kernel32.SwitchToThread
+    else:
+        give_way = ctypes.CDLL(None).sched_yield
     signals[_YIELD] = ctypes.cast(give_way, ctypes.c_void_p).value
     return Team(_compile_lead().address, *_divide(pattern, threads), places, signals)
 
