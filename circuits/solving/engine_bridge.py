@@ -20,7 +20,13 @@ class EngineBridge:
     """`solver` serves a lone run. Call `raise_failure` after each kernel call."""
 
     def __init__(
-        self, engine: Engine, wiring: Wiring, chip: Chip, counts_energy: bool, before_solve: Callable[[], object]
+        self,
+        engine: Engine,
+        wiring: Wiring,
+        chip: Chip,
+        counts_energy: bool,
+        single_copy: bool,
+        before_solve: Callable[[], object],
     ) -> None:
         network = wiring.network
         self.connection, self._before_solve = Connection(engine, network, chip), before_solve
@@ -28,6 +34,7 @@ class EngineBridge:
         """V/s, with the instruction on and off, and some padding. They stay NaN unless the engine gives its own."""
         self.powers = np.zeros(2 if counts_energy and gives_currents(engine) else 0)
         """W in each twin as last solved, if that is for the engine to say."""
+        self._single_copy = single_copy
         self._failure: BaseException | None = None
         # No edge ends at the kernel's further nodes, so any voltage will do for them.
         order = np.zeros(wiring.node_count, np.uint32)
@@ -78,6 +85,11 @@ class EngineBridge:
         answer = connection.solve(twin, solver.gates, solver.sources, drive, len(self.powers) > 0)
         if answer is None:
             return False
+        if self._single_copy and (connection.gives_readings or len(self.powers)):
+            raise InputError(
+                f"The readings and the energy that the engine {connection.engine.name!r} gives are those of two "
+                "copies, but this correction has a single one. Use cds, or an engine that gives voltages only."
+            )
         (voltages, _, readings), currents = answer
         solver.voltages[:] = voltages
         if currents is not None:

@@ -49,7 +49,8 @@ class LaneGroup:
         self.chips = chips = [run.chip(network, procedure.seed, procedure.condition) for run in runs]
         self.slots = slots = wiring.slots(one_matrix=self.size == 1)
         devices = wiring.devices(chips, list(state.gates), slots)
-        self.bridge = EngineBridge(engine, wiring, chips[0], procedure.count_energy, before_solve) if engine else None
+        uses = procedure.count_energy, self._correction.single_copy
+        self.bridge = EngineBridge(engine, wiring, chips[0], *uses, before_solve) if engine else None
         chain = pack_chain(network, slots, runs, chips, procedure, state, rule.needs_extras)
         self.samples = _samples(runs, procedure.shuffle, pack_exposures(exposures, chips))
         self.solver: Solver

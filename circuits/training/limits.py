@@ -10,6 +10,7 @@ from circuits.network.graph import Network
 from circuits.solving.wiring import Wiring
 from circuits.training.results import Procedure, State, Training
 from circuits.training.runs import Run
+from numba_kernels.circuit.drift import OFFSET_ROWS, OFFSETS, TERMS
 from numba_kernels.circuit.window import TALLIES
 from numba_kernels.lanes import LANES
 
@@ -58,8 +59,11 @@ def check_request(network: Network, runs: Sequence[Run], draws: int, procedure: 
     _require_room(network, len(runs) * int(draws), procedure.condition.correction.memory, int(epochs), records, 1, 0)
 
 
-def check_size(wiring: Wiring, runs: int, stored: int, epochs: int, records: int, threads: int) -> None:
-    _require_room(wiring.network, runs, stored, epochs, records, threads, wiring.bytes_per_group(runs))
+def check_size(wiring: Wiring, runs: Sequence[Run], stored: int, epochs: int, records: int, threads: int) -> None:
+    drifts = any(run.parts and run.parts.drifts for run in runs)
+    drift_bytes = drifts * 8 * OFFSETS * (OFFSET_ROWS + TERMS) * min(len(runs), LANES) * wiring.network.edge_count
+    group_bytes = wiring.bytes_per_group(len(runs)) + drift_bytes
+    _require_room(wiring.network, len(runs), stored, epochs, records, threads, group_bytes)
 
 
 def _require_room(

@@ -40,7 +40,7 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
     check_state(training)
     wiring, schedule = monitor.wait_for(partial(Wiring, training.network)), plan_schedule(training, epochs)
     count, windows = len(training.runs), epochs * len(training.runs[0].task.epoch)
-    check_size(wiring, count, training.state.memory.shape[1], epochs, record_count(schedule, windows), threads)
+    check_size(wiring, training.runs, training.state.memory.shape[1], epochs, record_count(schedule, windows), threads)
     exposures, solves = plan_exposures(training, epochs), solve_count(training, [epochs])
     steps = kernel_steps(schedule, windows)
     groups, team = share_runs(count, threads, wiring.topology.multiply_adds)

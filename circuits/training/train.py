@@ -179,7 +179,7 @@ def untrained(
     check_request(network, given, draws, procedure, epochs)
     monitor = Monitor(progress)
     wiring = Wiring(network) if network.edge_count < _BRIEF_ANALYSIS else monitor.wait_for(lambda: Wiring(network))
-    check_size(wiring, count, procedure.condition.correction.memory, 0, 0, 1)
+    check_size(wiring, given * int(draws), procedure.condition.correction.memory, 0, 0, 1)
     if gates is not None and not np.isscalar(gates):
         gates = check_gates(network, gates)  # A copy, since the runs outlive this call.
     shared = {"parts": parts, "gates": gates, "exposure": _kept(exposure)}

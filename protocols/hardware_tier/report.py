@@ -1,5 +1,6 @@
 """The tier's answer, tables and stored results."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,7 +43,9 @@ def answer(tier: Tier) -> str:
     settings, side = tier.settings, max(tier.outcomes)
     shown = [name for name in ("cds", "raw", "constant_calibration") if name in tier.arms] or tier.arms
     errors = listed_by_condition({name: f"{tier.mean(side, name).estimate:.1%}" for name in shown})
-    pedestal = settings.chosen_parts.pedestal_sd * VOLTS_PER_RATE
+    parts = settings.chosen_parts
+    switch = parts.pedestal_sd * VOLTS_PER_RATE + parts.switch_charge_sd / parts.hold_capacitance
+    pedestal = math.hypot(switch, parts.buffer_offset_sd)
     hold = (
         "with the errors of your chip" if settings.chip else f"whose pedestal has a spread of {1e6 * pedestal:.3g} µV"
     )

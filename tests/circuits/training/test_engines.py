@@ -306,3 +306,11 @@ def test_an_engines_own_readings_move_the_gates(condition, clamp):
     found = train(GRID, TASKS[0], engine=OwnMultipliers(range(10, 99, 7), OSError), **settings).gates
     np.testing.assert_allclose(found, train(GRID, TASKS[0], parts=CHIP, **settings).gates, rtol=0, atol=1e-10)
     assert np.abs(found - train(GRID, TASKS[0], **settings).gates).max() > 1e-7
+
+
+def test_a_single_copy_takes_an_engines_voltages_but_not_its_readings():
+    settings = {"condition": "single_copy", "parts": circuits.HARDWARE_PARTS, **SHORT}
+    found = train(GRID, TASKS[0], engine=Flaky((), OSError), **settings).gates
+    np.testing.assert_allclose(found, train(GRID, TASKS[0], **settings).gates, rtol=0, atol=1e-10)
+    with pytest.raises(circuits.InputError, match="two copies"):
+        train(GRID, TASKS[0], engine=OwnMultipliers((), OSError), **settings)
