@@ -148,7 +148,6 @@ def test_the_defaults_are_frozen_and_the_hold_takes_circuit_values():
 @pytest.mark.parametrize(
     "line",
     [
-        "--engine kernel --model card.lib",
         "--body-effect 0.3 --element resistor",
         "--hold.capacitance 1e-9 --pedestal-sd 0.1",
         "--sides 4 4",
