@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def _state_misses(arm: Arm, trained: Floats, timeout: float) -> Arrays:
 def _deck_miss(arm: Arm, task: circuits.Task, timeout: float) -> Arrays:
     """A deck has no noise, and its room warms steadily by one standard deviation in place of wandering."""
     seconds = DECK_EPOCHS * WINDOWS_PER_EPOCH * arm.parts.window_period
-    silenced = dict.fromkeys(("read_noise", "sampling_noise", "flicker_noise", "temperature_sd"), 0.0)
+    silenced: dict[str, Any] = dict.fromkeys(("read_noise", "sampling_noise", "flicker_noise", "temperature_sd"), 0.0)
     ramp = arm.parts.temperature_ramp + (arm.parts.temperature_sd / seconds if seconds else 0)
     parts = dataclasses.replace(arm.parts, **silenced, temperature_ramp=ramp)
     network, exposure, condition = arm.network, arm.exposure, arm.condition

@@ -66,14 +66,15 @@ class Choice:
 
     @property
     def scores(self) -> Floats:
-        return self.trials.iloc[0][list(SCORES)].to_numpy(float)  # type: ignore[no-any-return]
+        return self.trials.iloc[0][list(SCORES)].to_numpy(float)
 
 
 def _designs(settings: Settings, case: Case, element: circuits.Element) -> dict[Point, Design]:
     gains = [settings.part_changes["front_end_gain"]] if "front_end_gain" in settings.part_changes else GAINS
     nudges = [settings.gentle_nudge] if case.track.gentle else [settings.nudge] if settings.nudge else NUDGES
     period = settings.grade(case.track.grade).window_period or math.inf
-    scale, designs = (case.side / 32) ** 2 * circuits.RESISTOR.learning_rate / element.learning_rate, {}
+    scale = (case.side / 32) ** 2 * circuits.RESISTOR.learning_rate / element.learning_rate
+    designs: dict[Point, Design] = {}
     for gain, nudge, pace, centred in itertools.product(gains, nudges, [1] if settings.exposure else PACES, (1, 0)):
         exposure = settings.exposure or float(f"{pace * scale / gain**2 / nudge:.3g}")
         if exposure <= period:

@@ -48,8 +48,8 @@ class Imperfection:
         room = defaults if defaults.temperature_sd or defaults.temperature_ramp else ORDINARY_PARTS
         if others == "ideal":
             # A hold's errors scale what it holds, so it is left the measurement's errors to cancel.
-            kept = ("gain_sd", "input_offset_sd", "multiplier_offset_sd") if self.only else ()
-            kept += ("front_end_gain", "hold_capacitance", "window_period")
+            kept = ["gain_sd", "input_offset_sd", "multiplier_offset_sd"] if self.only else []
+            kept += ["front_end_gain", "hold_capacitance", "window_period"]
             defaults = Parts(**{name: getattr(defaults, name) for name in kept})
         changes = {self.field: level} if self.field else {}
         if self.needs_room:
