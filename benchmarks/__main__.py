@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs" / "reference" / "performance.md"
-# A table's two header lines stay; its rows are whatever the benchmark prints.
+# A table's two header lines stay; its rows are those that the benchmark prints. Targets stay on the terminal.
 TABLE = re.compile(r"(<!-- benchmarks\.(\w+) -->\n\|.*\n\|.*\n)(?:\|.*\n)*")
 
 
@@ -16,9 +16,9 @@ def measure(name: str) -> str:
     # Some systems pin OpenBLAS to an older processor, which would flatter us against NumPy and SciPy.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
     command = [sys.executable, "-m", f"benchmarks.{name}"]
-    rows = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
-    print(rows, flush=True)
-    return rows
+    printed = subprocess.check_output(command, cwd=ROOT, env=environment, text=True)
+    print(printed, flush=True)
+    return "".join(line for line in printed.splitlines(keepends=True) if line.startswith("|"))
 
 
 known = [name for _, name in TABLE.findall(PAGE.read_text())]

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.timing import Result, best_times, show
+from benchmarks.timing import Result, Timing, best_times, show, show_row, show_target
 from protocols.boolean_automaton import Network, Recipe, read_text, train, work
 from protocols.boolean_automaton.analyses import construction, patterns
 from protocols.boolean_automaton.model import training
@@ -38,7 +38,7 @@ def peak_bytes(length: int) -> int:
     return peak
 
 
-def measure() -> Iterator[Result]:
+def measure() -> Iterator[Result | Timing]:
     text = text_of(1024)
     network, _ = train(Network.initial(np.random.default_rng(0)), text, Recipe(epochs=100))
     for optimiser, length in [("sgd", 1024), ("adam", 1024), ("sgd", 65_536)]:
@@ -49,7 +49,7 @@ def measure() -> Iterator[Result]:
         yield Result(f"RNN epoch, {optimiser}, {length // 1024} KiB", *times, "NumPy, float32", EPOCH_TARGET)
 
     (short,) = best_times(partial(analyse_everything, network, text), rounds=1)
-    yield Result("All analyses of an RNN checkpoint, 1 KiB", short, ANALYSES_BUDGET, "the budget", 1)
+    yield Timing("All analyses of an RNN checkpoint, 1 KiB", short, ANALYSES_BUDGET)
     short, long = best_times(
         *(partial(work.analyse, network, text_of(size), (0, 0)) for size in (1024, 4096)), rounds=1
     )
@@ -59,4 +59,5 @@ def measure() -> Iterator[Result]:
 if __name__ == "__main__":
     show(measure())
     short, long = peak_bytes(1024) / 1e6, peak_bytes(4096) / 1e6
-    print(f"| Peak memory of those analyses, 4 KiB | {long:.0f} MB | 1 KiB | {short:.0f} MB | | at most 4 times |")
+    show_row("Peak memory of those analyses, 4 KiB", f"{long:.0f} MB", "1 KiB", f"{short:.0f} MB")
+    show_target("at most 4 times", long <= 4 * short)

@@ -7,7 +7,7 @@ import psutil
 
 import circuits
 from benchmarks.sparse_solvers import compare
-from benchmarks.timing import Result, show
+from benchmarks.timing import Result, show, show_row, show_target
 
 
 def regression(case: str, network: circuits.Network, epochs: int, target: float) -> Iterator[Result]:
@@ -39,4 +39,6 @@ def large_grid_memory() -> float:
 
 if __name__ == "__main__":
     show(measure())
-    print(f"| Memory to train a side-512 grid | {large_grid_memory() / 1e9:.2f} GB | | | | under 3 GB |")
+    gigabytes = large_grid_memory() / 1e9
+    show_row("Memory to train a side-512 grid", f"{gigabytes:.2f} GB")
+    show_target("under 3 GB", gigabytes < 3)

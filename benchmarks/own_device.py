@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import circuits
-from benchmarks.timing import Result, best_times, show
+from benchmarks.timing import Result, Timing, best_times, show
 
 EPOCHS = {4: 200, 16: 6, 32: 2}
 _COMPILE = """
@@ -27,7 +27,7 @@ def tanh_edge(gate: Any, first: Any, second: Any) -> Any:
     return 8.5e-5 * (gate - 0.7) * np.tanh((first - second) / 0.1)
 
 
-def measure() -> Iterator[Result]:
+def measure() -> Iterator[Result | Timing]:
     tasks = circuits.ring_tasks()[:8]
     for side, epochs in EPOCHS.items():
         networks = [circuits.periodic_grid(side, each) for each in (circuits.Device(tanh_edge), circuits.TRANSISTOR)]
@@ -38,7 +38,7 @@ def measure() -> Iterator[Result]:
         yield Result(f"A tanh edge, one update of one run, side {side}", own, built_in, "our transistor", 0.5)
     with tempfile.TemporaryDirectory() as empty:
         seconds = subprocess.check_output([sys.executable, "-c", _COMPILE], env=os.environ | {"NUMBA_CACHE_DIR": empty})
-    yield Result("Compiling that edge", float(seconds), 15, "the limit", 1)
+    yield Timing("Compiling that edge", float(seconds), 15)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from PySpice.Spice.NgSpice.Shared import NgSpiceShared
 
 import circuits
 import netlists
-from benchmarks.timing import Result, best_times, show
+from benchmarks.timing import Result, Timing, best_times, show
 from netlists.ngspice.simulator import find_library
 
 TASKS = circuits.ring_tasks()
@@ -67,18 +67,18 @@ def kernel_against_ngspice(
     return Result(case, ours / updates / len(runs), theirs / updates, "ngspice in the loop", 100)
 
 
-def export() -> Iterator[Result]:
+def export() -> Iterator[Result | Timing]:
     def twin(side: int) -> str:
         network = circuits.periodic_grid(side, circuits.TRANSISTOR)
         chip = circuits.HARDWARE_PARTS.draw(network.edge_count)
         return netlists.twin_deck(network, 2.33, TASKS[0].inputs[0], TASKS[0].targets[0], loss="hinge", chip=chip)
 
     large, small = best_times(partial(twin, 64), partial(twin, 32), rounds=2)
-    yield Result("Export of a side-64 twin", large, 2.0, "the limit", 1)
+    yield Timing("Export of a side-64 twin", large, 2.0)
     yield Result("Export of a side-64 twin", large, 4 * small, "four of side 32")
 
 
-def measure() -> Iterator[Result]:
+def measure() -> Iterator[Result | Timing]:
     NgSpiceShared.LIBRARY_PATH = find_library()
     logging.getLogger("PySpice").setLevel(logging.ERROR)  # It warns about every ngspice newer than itself.
     for side, epochs in ((4, 40), (16, 2), (32, 1)):

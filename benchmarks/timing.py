@@ -1,4 +1,4 @@
-"""What every benchmark shares. A benchmark module has `measure()`, which yields `Result`s."""
+"""What every benchmark shares. A benchmark module has `measure()`, which yields `Result`s and `Timing`s."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -17,11 +17,33 @@ class Result:
     baseline_name: str
     target: float | None = None
 
-    def row(self) -> str:
+    def show(self) -> None:
         ratio = self.baseline / self.ours
-        target = "" if self.target is None else f"{self.target:g}×" + ("" if ratio >= self.target else " (missed)")
-        cells = [self.case, duration(self.ours), self.baseline_name, duration(self.baseline), f"{ratio:.1f}×", target]
-        return f"| {' | '.join(cells)} |"
+        show_row(self.case, duration(self.ours), self.baseline_name, duration(self.baseline), f"{ratio:.1f}×")
+        if self.target is not None:
+            show_target(f"{self.target:g}×", ratio >= self.target)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds for work that has no baseline, and the most that we allow it."""
+
+    case: str
+    ours: float
+    limit: float
+
+    def show(self) -> None:
+        show_row(self.case, duration(self.ours))
+        show_target(f"under {duration(self.limit)}", self.ours <= self.limit)
+
+
+def show_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells + ('',) * (5 - len(cells)))} |", flush=True)
+
+
+def show_target(target: str, met: bool) -> None:
+    """For the terminal only: the page takes just the lines that are rows."""
+    print(f"    target {target}: {'met' if met else 'MISSED'}", flush=True)
 
 
 def duration(seconds: float) -> str:
@@ -43,6 +65,6 @@ def best_times(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
     return best
 
 
-def show(results: Iterable[Result]) -> None:
+def show(results: Iterable[Result | Timing]) -> None:
     for result in results:
-        print(result.row(), flush=True)
+        result.show()

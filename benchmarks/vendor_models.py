@@ -16,7 +16,7 @@ import numpy as np
 import circuits
 import netlists
 from benchmarks.spice import kernel_against_ngspice
-from benchmarks.timing import Result, show
+from benchmarks.timing import Result, Timing, show, show_target
 
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "BSIM3": ("modelcard.nmos", {}),
@@ -46,7 +46,7 @@ def timed_read(path: Path, options: dict[str, Any]) -> tuple[circuits.TableDevic
     return netlists.read_device(path, **options), time.perf_counter() - start
 
 
-def measure() -> Iterator[Result]:
+def measure() -> Iterator[Result | Timing]:
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CLLN_TABLE_CACHE"] = folder
@@ -58,9 +58,9 @@ def measure() -> Iterator[Result]:
             path = Path(os.environ.get("CLLN_MODELS", folder), file)
             (devices[name], fresh), (_, cached) = timed_read(path, options), timed_read(path, options)
             miss = worst_node(devices[name])
-            verdict = "" if miss < 1e-4 else ", over the 100 µV allowed"
-            case = f"Table of {name}: nodes within {miss * 1e6:.2g} µV{verdict}; {cached:.2g} s once cached"
-            yield Result(case, fresh, 10, "the limit", 1)
+            case = f"Table of {name}: nodes within {miss * 1e6:.2g} µV; {cached:.2g} s once cached"
+            yield Timing(case, fresh, 10)
+            show_target("nodes within 100 µV", miss < 1e-4)
     for name, device in devices.items():
         for side, epochs in ((4, 40), (16, 2), (32, 1)) if name == "BSIM3" else ((4, 40),):
             yield kernel_against_ngspice(side, epochs, device, name)
