@@ -10,6 +10,7 @@ from numba_kernels.circuit.laws import MEASURE, call_law
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vector, Vectors, splat, vectors, where
+from numba_kernels.references import by_reference
 
 Floats = NDArray[np.float64]
 
@@ -17,6 +18,7 @@ FREE_TWIN, CLAMPED_TWIN = 0, 1
 ADDRESS, FIRST_MEMBER, FIRST_CONSTANT = range(3)
 
 
+@by_reference
 class Devices(NamedTuple):
     """The network's edges come first in `ends`. Fixed linear links follow: source resistors and leaks."""
 
@@ -50,6 +52,7 @@ class Devices(NamedTuple):
     """Scratch for the laws."""
 
 
+@by_reference
 class OutputDrive(NamedTuple):
     """What is done to the output nodes. Each array has shape (output nodes, LANES)."""
 

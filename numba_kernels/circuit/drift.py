@@ -14,6 +14,7 @@ from numba_kernels.circuit.edges import edge_numbers
 from numba_kernels.compilation import inline
 from numba_kernels.lanes import Vectors, any_lane, splat, vectors
 from numba_kernels.noise import normal
+from numba_kernels.references import by_reference
 
 # Offsets move once in so many windows, which is a tick.
 TICK = 8
@@ -28,6 +29,7 @@ SPREAD, KEPT, RENEWED, RAMP, WANDER, ROOM_ROWS = range(6)
 ROOM_KEY, FLICKER_KEY, DRIFT_KEYS = range(3)
 
 
+@by_reference
 class Drift(NamedTuple):
     """Arrays other than `tick` end in LANES. Without drift they have no edges."""
 

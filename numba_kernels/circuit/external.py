@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from numba_kernels.circuit.devices import Devices, Floats, OutputDrive
 from numba_kernels.compilation import subroutine
 from numba_kernels.lanes import Mask, Vectors, scalars
+from numba_kernels.references import by_reference
 
 # Columns of `ExternalSolver.drive`.
 HELD, VOLTAGE, INJECTED = range(3)
 
 
+@by_reference
 class ExternalSolver(NamedTuple):
     """Serves a lone run, through arrays that have no lanes and follow the network's own order.
 

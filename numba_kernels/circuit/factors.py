@@ -15,11 +15,13 @@ from numba_kernels.circuit.substitution import build_sweep_back, build_sweep_for
 from numba_kernels.circuit.team import TASK, Team, do_alone, form_team, share
 from numba_kernels.compilation import function_pointer, source_key, subroutine
 from numba_kernels.lanes import LANES, Vectors, aligned_zeros, vectors
+from numba_kernels.references import by_reference
 
 _FACTORISE, _FORWARD, _BACK = range(3)
 _BUILDERS = build_factorise, build_sweep_forward, build_sweep_back
 
 
+@by_reference
 class Factors(NamedTuple):
     pattern: Pattern
     routines: tuple[int, ...]

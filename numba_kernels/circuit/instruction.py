@@ -9,10 +9,12 @@ from numba_kernels.circuit.devices import Floats, OutputDrive
 from numba_kernels.circuit.over_outputs import call_over_outputs
 from numba_kernels.compilation import inline
 from numba_kernels.lanes import Mask, Vector, Vectors, splat, vectors, where
+from numba_kernels.references import by_reference
 
 ERRORS, PUSHES, WINDOW = range(3)
 
 
+@by_reference
 class Teacher(NamedTuple):
     """A loss and a clamp. Their two functions come from `compile_over_outputs`, each with its constants."""
 

@@ -17,8 +17,10 @@ from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
 from numba_kernels.circuit.pattern import FIRST_COLUMN, Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vectors, any_lane, splat, vectors, where
+from numba_kernels.references import by_reference
 
 
+@by_reference
 class LinearSolver(NamedTuple):
     """Arrays end in LANES. Those that differ between mismatched twins start with a twin axis."""
 

@@ -49,6 +49,7 @@ from numba_kernels.lanes import (
     where,
 )
 from numba_kernels.noise import normal, random_bits, uniform
+from numba_kernels.references import by_reference
 
 # Slots go through the rule in tiles that stay in the first-level cache.
 TILE = 32
@@ -68,6 +69,7 @@ RATE, LOWEST_GATE, HIGHEST_GATE, GATE_STEP, SLEW_LIMIT, PLASTIC, DRIVER_ROWS = r
 _FREE, _CLAMPED, _NEUTRAL_FREE, _NEUTRAL_CLAMPED, _EXACT_FREE, _EXACT_CLAMPED, STATES_READ = range(7)
 
 
+@by_reference
 class SignalChain(NamedTuple):
     """What lies between each edge's drops and its gate: amplifiers, multiplier, hold, rule and driver."""
 

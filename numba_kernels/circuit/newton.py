@@ -20,6 +20,7 @@ from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vectors, any_lane, maximum, minimum, splat, vectors, where
+from numba_kernels.references import by_reference
 
 TOLERANCE = 1e-8
 """V. The last step is still applied, so a regular solution is good to rounding."""
@@ -36,6 +37,7 @@ _REMAINDER = 1e-15
 _LOWER, _UPPER = range(2)
 
 
+@by_reference
 class NewtonSolver(NamedTuple):
     """Arrays end in LANES."""
 

@@ -22,6 +22,7 @@ from numba_kernels.atomics import increment, observe, publish, swap
 from numba_kernels.circuit.pattern import FIRST_VALUE, Indices, Pattern, panel_parents
 from numba_kernels.compilation import function_pointer, inline, kernel, source_key
 from numba_kernels.lanes import Scalars, VectorsType, aligned_zeros, scalars
+from numba_kernels.references import by_reference
 
 _SIGNALS, _TASKS = VectorsType(types.int64, whole=False), types.uint32[:, ::1]
 _PLACE = VectorsType(types.uint32, whole=False)
@@ -39,6 +40,7 @@ ALL_FINAL = 2**62
 _PATIENCE, _NAP = 10_000, 0.0005
 
 
+@by_reference
 class Team(NamedTuple):
     lead: int
     """The address of the leader's routine, or 0 for a thread that works alone."""

@@ -13,6 +13,7 @@ from numba_kernels.circuit.window import FREE, PROBE, Twins, learn
 from numba_kernels.compilation import inline, kernel, subroutine
 from numba_kernels.lanes import LANES, Vector, any_lane, splat, vectors, where
 from numba_kernels.noise import uniform
+from numba_kernels.references import by_reference
 
 Integers = NDArray[np.int64]
 
@@ -22,6 +23,7 @@ OK, NOT_CONVERGED, NOT_FINITE, IDLE, OUT_OF_RANGE, RULE_FAULT = 0.0, 1.0, 2.0, 3
 GATES_MOVED, SOLVED, STOP, NEXT_STEP, SIGNALS = range(5)
 
 
+@by_reference
 class Samples(NamedTuple):
     """The tasks of a group. Each has its training samples first, then its held-out ones."""
 
@@ -53,6 +55,7 @@ class Schedule(NamedTuple):
     earlier_windows: int
 
 
+@by_reference
 class Records(NamedTuple):
     """What the loop reports."""
 
@@ -108,8 +111,8 @@ def _evaluate(solver: Solver, twins: Twins, samples: Samples, records: Records, 
         vectors(records.errors[part])[epoch] += score(twins.teacher, probe + twins.first_output)
 
 
-@kernel
-def train_windows(
+@inline
+def _run_steps(
     solver: Solver,
     twins: Twins,
     correct: Any,
@@ -119,7 +122,6 @@ def train_windows(
     start: int,
     stop: int,
 ) -> None:
-    """Run steps `start` to `stop`. Negative steps calibrate, and the step after the last window only evaluates."""
     status, gates, length = vectors(records.status), vectors(twins.devices.gates), len(samples.sequence)
     levels = vectors(twins.chain.levels)
     for step in range(start, stop):
@@ -179,3 +181,19 @@ def train_windows(
         if schedule.record_every and (window + 1) % schedule.record_every == 0:
             record = window // schedule.record_every - schedule.earlier_windows // schedule.record_every
             copy_vectors(gates, vectors(records.trajectory[record]), len(twins.devices.gates))
+
+
+@kernel
+def train_windows(
+    solver: Solver,
+    twins: Twins,
+    correct: Any,
+    samples: Samples,
+    schedule: Schedule,
+    records: Records,
+    start: int,
+    stop: int,
+) -> None:
+    """Run steps `start` to `stop`. Negative steps calibrate, and the step after the last window only evaluates."""
+    # The tuples become references here, once.
+    _run_steps(solver, twins, correct, samples, schedule, records, start, stop)

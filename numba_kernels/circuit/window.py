@@ -30,6 +30,7 @@ from numba_kernels.circuit.solver import Solver, adjoint, settle
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import Mask, Vector, Vectors, any_lane, vectors, where
 from numba_kernels.noise import normal
+from numba_kernels.references import by_reference
 
 # Rows of `Twins.states`. Four noisy readings follow them.
 FREE, NEUTRAL, CLAMPED, OPPOSED, PROBE, _NOISY = range(6)
@@ -39,6 +40,7 @@ RESIDUALS, MISPREDICTIONS, OPEN_WINDOWS, ENERGY = range(4)
 TALLIES = 4
 
 
+@by_reference
 class Twins(NamedTuple):
     """The free and the clamped copy of a network, with their teacher and signal chain. Arrays end in LANES."""
 
