@@ -35,7 +35,7 @@ def plain_label(text: object) -> str:
 
 
 def shared_legend(sheet: matplotlib.figure.Figure, place: Any = "outside upper center", columns: int = 0) -> None:
-    """The keys of all panels, with each label once, in one row unless `columns` is given."""
+    """One legend for all panels of `sheet`, at Matplotlib's location `place`, in one row or in so many `columns`."""
     pairs = (pair for axes in sheet.axes for pair in zip(*axes.get_legend_handles_labels(), strict=True))
     keys = {label: handle for handle, label in pairs}
     sheet.legend(list(keys.values()), list(keys), loc=place, ncols=columns or len(keys), columnspacing=1.2)

@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Table:
-    """A table for readers. Floats are shown to four digits; `terminal` prints it too: keep that to 80 columns."""
+    """A `frame` under a `caption`, with floats to four digits. `terminal` prints it too: keep that to 80 columns."""
 
     caption: str
     frame: pd.DataFrame
     terminal: bool = False
 
     def text_rows(self) -> list[list[str]]:
+        """The cells as they are shown."""
         return [[_cell_text(cell) for cell in row] for row in self.frame.itertuples(index=False)]
 
 
@@ -34,7 +35,10 @@ def _cell_text(cell: Any) -> str:
 
 @dataclass(frozen=True)
 class Figure:
-    """`draw` fills an empty Matplotlib figure of `size` inches, which is saved as `figures/<name>.pdf` and `.png`."""
+    """`draw` fills an empty Matplotlib figure of `size` inches, which the report shows with its `caption`.
+
+    It is saved as `figures/<name>.pdf` and `.png`.
+    """
 
     name: str
     caption: str
@@ -44,7 +48,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Page:
-    """A self-contained interactive HTML page, shown in a sandboxed frame `height` pixels tall."""
+    """Self-contained interactive `html` with its `caption`, shown in a sandboxed frame `height` pixels tall."""
 
     caption: str
     html: str
@@ -53,7 +57,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Section:
-    """A heading, then paragraphs of plain text, tables, figures and pages in order."""
+    """A `title`, then `blocks` in order: paragraphs of plain text, tables, figures and pages."""
 
     title: str
     blocks: Sequence[str | Table | Figure | Page]
@@ -61,10 +65,19 @@ class Section:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    """The report and the terminal open with `question` and its `answer`, in three sentences. `headlines` follow them,
-    for what a reader must not miss, such as failed runs. `results` goes to `summary.json`.
+    """All that a study reports.
 
-    `tier` says what produced the numbers, such as "kernel" or "hardware". `runs` has one row a run, with a `status`.
+    Attributes:
+        title: The report's heading.
+        tier: What produced the numbers, such as "kernel" or "hardware".
+        runs: One row a run, with a `status`.
+        results: Goes to `summary.json`.
+        question: Opens the report and the terminal.
+        answer: Follows it, in three sentences.
+        headlines: What a reader must not miss, such as failed runs.
+        gates: The verdict on each gate.
+        claims: What those gates can earn.
+        sections: The body of the report.
     """
 
     title: str
@@ -79,4 +92,5 @@ class Findings:
     sections: Sequence[Section] = ()
 
     def blocks(self, kind: type) -> list[Any]:
+        """The blocks of one `kind`, such as `Figure`, from all sections."""
         return [block for section in self.sections for block in section.blocks if isinstance(block, kind)]

@@ -21,7 +21,7 @@ _SHORT.maxstring = 100
 
 
 class ResultsFolder:
-    """A context manager that holds the folder's lock. All that a command stores goes through `write`.
+    """A context manager that holds the lock of the folder at `path`. All that a command stores goes through `write`.
 
     `identity` holds all that decides the numbers: the study, its settings, the source and package versions. Work is
     resumed only under the same identity. `notes` are recorded beside it and may differ. So may a `Path` in the
@@ -59,19 +59,19 @@ class ResultsFolder:
         self._held.close()
 
     def pin(self, name: str, value: Any) -> None:
-        """Record an input that settings do not capture, such as a simulator's version; refuse a change of it."""
+        """Record the `value` of an input `name` that settings miss, such as a simulator's version; refuse a change."""
         value = files.plain(value)
         self._refuse_differences({name: self.config["inputs"].get(name, value)}, {name: value})
         self.config["inputs"][name] = value
         self._config_is_stored = False
 
     def expect(self, *names: str) -> None:
-        """Refuse now, ahead of the work, what `write` would refuse of these files."""
+        """Refuse now, ahead of the work, what `write` would refuse of the files with these `names`."""
         for name in names:
             self._ledger.require_replaceable(name)
 
     def load_unit(self, name: str) -> Arrays | None:
-        """None for a unit that has yet to be computed, or was damaged."""
+        """The arrays of unit `name`, or None if it has yet to be computed or was damaged."""
         file = f"units/{name}.npz"
         path = self.path / file
         if self._ledger.is_intact(file):
@@ -87,10 +87,11 @@ class ResultsFolder:
         return None
 
     def store_unit(self, name: str, arrays: Mapping[str, ArrayLike]) -> None:
+        """Keep the `arrays` of unit `name`, for `load_unit`."""
         self.write(f"units/{name}.npz", npz_bytes(arrays))
 
     def write(self, name: str, content: bytes) -> None:
-        """Write a file atomically, in place of nothing but what was written here before and has not changed since.
+        """Write `content` to the file `name` atomically. It replaces only what was written here and is unchanged.
 
         The first write claims the folder, so refused input leaves it free.
         """

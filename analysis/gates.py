@@ -14,6 +14,15 @@ Standing = Literal["earned", "not_earned", "not_evaluated"]
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a run found for one gate.
+
+    Attributes:
+        id: The gate's short name.
+        statement: When the gate passes.
+        outcome: "pass", "fail" or "not_evaluated".
+        evidence: The measured values, in words.
+    """
+
     id: str
     statement: str
     outcome: Outcome
@@ -22,17 +31,21 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Gate:
+    """A test that results can fail. `id` is its short name, such as "G1", and `statement` says when it passes."""
+
     id: str
     statement: str
 
     def judge(self, passed: bool | np.bool_, evidence: str, rests_on: Iterable[Interval] = ()) -> Verdict:
-        """Pass or fail, with the `evidence` in words. It is not evaluated if an interval in `rests_on` is absent."""
+        """Whether it `passed`, with the `evidence` in words. It is not evaluated if an interval in `rests_on` is
+        absent.
+        """
         if not all(interval.exists for interval in rests_on):
             return self.skip(f"The data give no interval to judge by. {evidence}")
         return Verdict(self.id, self.statement, "pass" if passed else "fail", evidence)
 
     def skip(self, reason: str) -> Verdict:
-        """The verdict of a run that cannot judge this gate."""
+        """The verdict of a run that cannot judge this gate, for this `reason`."""
         return Verdict(self.id, self.statement, "not_evaluated", reason)
 
 
@@ -50,4 +63,5 @@ class Claim:
         return "not_earned" if "fail" in required else "earned" if required == {"pass"} else "not_evaluated"
 
     def is_earned(self, verdicts: Sequence[Verdict]) -> bool:
+        """Whether every gate that it requires passed in `verdicts`."""
         return self.standing(verdicts) == "earned"

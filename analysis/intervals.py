@@ -16,7 +16,7 @@ FEWEST_CLUSTERS = 4
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate and its 95% bounds, which are NaN if there is no interval.
+    """An `estimate` and its 95% bounds `low` and `high`, which are NaN if there is no interval.
 
     A format spec applies to all three: `f"{interval:.1%}"`. Bounds that print as the estimate are not shown.
     """
@@ -37,7 +37,7 @@ class Interval:
         return self.low > 0 or self.high < 0
 
     def clipped(self, low: float = 0.0, high: float = np.inf) -> "Interval":
-        """With its bounds kept within the values that the quantity can take, such as 0 to 1 for a share."""
+        """With its bounds kept between `low` and `high`, such as 0 and 1 for a share."""
         return Interval(self.estimate, *np.clip([self.low, self.high], low, high).tolist())
 
     def scaled(self, factor: float) -> "Interval":
@@ -113,7 +113,7 @@ class Bootstrap:
 
 
 def student_t(sample: ArrayLike) -> Interval:
-    """The mean of independent values with its two-sided interval, which is unbounded for a single value."""
+    """The mean of a `sample` of independent values, shape (n,), with its interval. One value gives no bounds."""
     values = np.asarray(sample, dtype=float)
     if values.ndim != 1 or values.size == 0 or not np.isfinite(values).all():
         raise InputError(f"Student's t needs a row of finite values, but got {values!r}.")

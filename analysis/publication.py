@@ -30,6 +30,7 @@ def _write_figure(folder: ResultsFolder, name: str, content: bytes) -> None:
 
 
 def publish(findings: Findings, folder: ResultsFolder) -> None:
+    """Write `findings` to `folder`, as `runs.csv`, `summary.json`, the figures and `report.html`."""
     claims = [
         asdict(claim) | {"earned": claim.is_earned(findings.gates), "standing": claim.standing(findings.gates)}
         for claim in findings.claims

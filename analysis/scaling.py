@@ -17,9 +17,10 @@ _ROUNDING_DIGITS = 12
 
 @dataclass(frozen=True)
 class Series:
-    """An endpoint at each size and cluster, shape (sizes, clusters).
+    """The `values` of the endpoint `name` at each size and cluster, shape (sizes, clusters).
 
-    Its mean at each size is floored at zero, and `offset` is added before the logarithm.
+    Its mean at each size is floored at zero, and `offset` is added before the logarithm. A `saturated` series
+    cannot get much worse, so its slope understates its growth.
     """
 
     name: str
@@ -37,9 +38,17 @@ class Series:
 
 @dataclass(frozen=True)
 class ScalingComparison:
-    """`difference` is slope − reference slope. `relative_change` is None if the reference's interval holds zero.
+    """Two fitted exponents, and what may be said of them.
 
-    A series at its floor has no slope, and then there is no difference either.
+    Attributes:
+        slope: None for a series that is zero at some size.
+        reference_slope: Likewise, of the reference.
+        difference: slope − reference slope, if both exist.
+        relative_change: That difference over the size of the reference's slope. None if the latter's interval holds
+            zero.
+        finding: "lower", "higher", "unresolved", "no_claim" or "at_floor".
+        lower_bound: The steeper series is saturated, so the true gap is at least this.
+        wording: The finding as a sentence.
     """
 
     slope: Interval | None
@@ -52,7 +61,7 @@ class ScalingComparison:
 
 
 def is_saturated(share_at_horizon: ArrayLike, mean_error: ArrayLike) -> bool:
-    """Whether, at some size, over half the runs hit the horizon or the error is above 40%."""
+    """Whether, at some size, `share_at_horizon` is over 0.5 or `mean_error` over 0.4. Both have shape (sizes,)."""
     return bool(np.any(np.greater(share_at_horizon, 0.5)) or np.any(np.greater(mean_error, 0.4)))
 
 

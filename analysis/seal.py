@@ -23,7 +23,7 @@ SEAL_FILE = "seal.json"
 
 @dataclass(frozen=True)
 class Selection:
-    """The weights that a run kept at step `selected`, and its validation loss at each of `steps`."""
+    """The `weights` that a run kept at step `selected`, and the `trace` of its validation loss at each of `steps`."""
 
     weights: Mapping[str, NDArray[np.float64]]
     steps: NDArray[np.int64]
@@ -59,7 +59,16 @@ def _refuse(path: Path, cause: str, names: Collection[str]) -> None:
 
 @dataclass(frozen=True)
 class Seal:
-    """A seal whose hashes hold. `sources` maps each file's name to its SHA-256."""
+    """A seal whose hashes hold.
+
+    Attributes:
+        path: Its file.
+        runs: What each run selected, by name.
+        protocol: The settings.
+        sources: The SHA-256 of each source file, by name.
+        sealed_at: The time of sealing.
+        sha256: The hash over all of these but the path.
+    """
 
     path: Path
     runs: Mapping[str, Selection]
@@ -76,7 +85,10 @@ class Seal:
         protocol: Mapping[str, Any],
         sources: Mapping[str, Path],
     ) -> Self:
-        """Seal `runs` in the folder. A seal that is already there is kept, and must hold these same runs."""
+        """Seal `runs` in `folder`, with the settings in `protocol` and the files in `sources`.
+
+        A seal that is already there is kept, and must hold these same runs.
+        """
         path = folder.path / SEAL_FILE
         content = files.plain({"runs": runs, "protocol": protocol, "sources": _source_hashes(sources)})
         hashes = _hashes(**content)
@@ -111,7 +123,7 @@ class Seal:
         return cls(path, runs, stored["protocol"], stored["sources"], stored["sealed_at"], stored["sha256"])
 
     def admit(self, runs: Collection[str], protocol: Mapping[str, Any], sources: Mapping[str, Path]) -> None:
-        """Call before evaluating: refuses unless all `runs` are sealed, fairly chosen, under this protocol and code."""
+        """Call before evaluating: refuses unless all `runs` are sealed, fairly chosen, by `protocol` and `sources`."""
         _refuse(self.path, "a run is missing", [name for name in runs if name not in self.runs])
         _refuse(self.path, "a setting has changed", _changed(self.protocol, files.plain(protocol)))
         _refuse(self.path, "a source file has changed", _changed(self.sources, _source_hashes(sources)))

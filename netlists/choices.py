@@ -4,12 +4,11 @@ Their names and fields are read from `circuits`, so a new condition, set of part
 every command at once.
 """
 
-import ast
 import dataclasses
 import inspect
+import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -21,7 +20,7 @@ from circuits.devices.base import Element
 from circuits.devices.presets import ELEMENTS
 from circuits.devices.transistor import Transistor
 from circuits.exceptions import InputError
-from circuits.hardware.parts import PARTS, Parts
+from circuits.hardware.parts import PARTS, Parts, SharedErrors
 from circuits.learning.conditions import CONDITIONS
 from circuits.network.graph import Network
 
@@ -130,17 +129,12 @@ class DeviceOptions:
         return dataclasses.replace(network, element=first, other_elements=tuple(others)).with_engine("kernel")
 
 
-def _field_docstrings(kind: type) -> dict[str, str]:
-    bodies = (ast.parse(inspect.getsource(each)).body[0].body for each in kind.__mro__[-2::-1])  # type: ignore[attr-defined]
-    return {
-        ast.unparse(field.target): ast.literal_eval(text.value)
-        for body in bodies
-        for field, text in pairwise(body)
-        if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr)
-    }
-
-
-PART_DESCRIPTIONS = _field_docstrings(Parts)
+_ATTRIBUTE = re.compile(r"^ {4}(\w+): (.*(?:\n {8}.*)*)", re.MULTILINE)
+PART_DESCRIPTIONS = {
+    name: " ".join(text.split())
+    for kind in (SharedErrors, Parts)
+    for name, text in _ATTRIBUTE.findall(inspect.getdoc(kind) or "")
+}
 
 
 def _with_a_field_for_each_error(kind: Class) -> Class:

@@ -79,7 +79,7 @@ class Element(ABC):
 
     @abstractmethod
     def current(self, gate: Any, first: Any, second: Any) -> Any:
-        """Amperes from the first node to the second, at these volts, which may be arrays."""
+        """Amperes from node `first` to node `second` under `gate`. All three are in V, and may be arrays."""
 
     @cached_property
     def formula(self) -> Formula:
@@ -135,10 +135,14 @@ class Element(ABC):
         return (self.gate_range[1] - self.gate_range[0]) / (self.levels - 1) if self.levels else 0.0
 
     def lane_code(self) -> LaneCode:
+        """The compiled law, as the solver calls it."""
         return _compiled(self.formula)
 
     def leaks(self, edges: NDArray[np.intp], ground: int) -> list[tuple[Any, Any, Any]]:
-        """The fixed links that come with these edges: first nodes, second nodes and conductances in S."""
+        """The fixed links that come with `edges`: first nodes, second nodes and conductances in S.
+
+        `edges` holds node indices, shape (edges, 2), and `ground` is the index of the node at 0 V.
+        """
         return [] if self._always_conducts else [(edges[:, 0], edges[:, 1], JUNCTION_LEAK)]
 
     @cached_property

@@ -19,12 +19,17 @@ from numba_kernels.circuit.window import ENERGY
 
 
 class Cost(NamedTuple):
+    """The time and energy of an inference or a training.
+
+    Attributes:
+        seconds: Of all phases together, without any idle time between windows.
+        mesh_energy: J in the edges of every copy.
+        circuitry_energy: J in the learning circuitry.
+    """
+
     seconds: float
-    """Of all phases together, without any idle time between windows."""
     mesh_energy: float
-    """J in the edges of every copy."""
     circuitry_energy: float
-    """J in the learning circuitry."""
 
     @property
     def energy(self) -> float:

@@ -13,14 +13,20 @@ from circuits.learning.tasks import RING_LABEL
 
 @dataclass(frozen=True)
 class Design:
-    """`train` takes `parts(...)`, `condition(...)` and `exposure`."""
+    """The free settings of a learning circuit. `train` takes `parts(...)`, `condition(...)` and `exposure`.
+
+    Attributes:
+        front_end_gain: The gain of the amplifiers that read the drops.
+        nudge: The clamp's shift over the error. Overclamping shifts as far as this would for an error of one ring
+            label.
+        centred: Whether the two copies are pushed in opposite directions.
+        exposure: The length of a learning window, in s.
+    """
 
     front_end_gain: float
     nudge: float
-    """The clamp's shift over the error. Overclamping shifts as far as this would for an error of one ring label."""
     centred: bool
     exposure: float
-    """s."""
 
     def __post_init__(self) -> None:
         for name in ("front_end_gain", "nudge", "exposure"):

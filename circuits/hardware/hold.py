@@ -13,24 +13,27 @@ _THERMAL_ENERGY = 1.380649e-23 * 300.15
 
 @dataclass(frozen=True, kw_only=True)
 class HoldCircuit:
-    """A switch, a capacitor and a buffer. The defaults give the hold of `HARDWARE_PARTS`."""
+    """A switch, a capacitor and a buffer. The defaults give the hold of `HARDWARE_PARTS`.
+
+    Attributes:
+        capacitance: F, of the hold's capacitor.
+        switch_resistance: Ω, while sampling.
+        leak_resistance: Ω, across the capacitor.
+        injected_charge_sd: C: the spread over edges of the charge that the switch leaves on the capacitor.
+        gain_sd: Relative: the spread over edges of the buffer's gain.
+        amplifier_noise: V RMS in each sample. The capacitor's kT/C noise at 27 °C is added to it.
+        sampling_time: s for which the switch conducts.
+        window_period: s from one learning window to the next.
+    """
 
     capacitance: float = 10e-9
-    """F."""
     switch_resistance: float = 1e3
-    """Ω, while sampling."""
     leak_resistance: float = 2e8
-    """Ω, across the capacitor."""
     injected_charge_sd: float = 0.11e-12
-    """C: the spread over edges of the charge that the switch leaves on the capacitor."""
     gain_sd: float = 1e-3
-    """Relative: the spread over edges of the buffer's gain."""
     amplifier_noise: float = 44e-6
-    """V RMS in each sample. The capacitor's kT/C noise at 27 °C is added to it."""
     sampling_time: float = 1e-4
-    """s for which the switch conducts."""
     window_period: float = 2e-4
-    """s from one learning window to the next."""
 
     def __post_init__(self) -> None:
         for name in ("capacitance", "switch_resistance", "leak_resistance", "sampling_time"):

@@ -24,34 +24,41 @@ def _check_sizes(sizes: "SharedErrors", kind: type) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class SharedErrors:
-    """What is the same on every edge: settings of the circuit, and imperfections that zero turns off."""
+    """What is the same on every edge: settings of the circuit, and imperfections that zero turns off.
+
+    Attributes:
+        read_noise: V: the standard deviation of fresh noise on each node voltage, whenever an edge or the clamp reads
+            it.
+        gate_leakage: 1/s: the rate at which a gate capacitor discharges toward 0 V.
+        hold_unsettled: The share of its old value that a hold keeps after sampling, exp(−sampling time / settling
+            time).
+        hold_droop: The hold's rate of decay for each window: 1 over its time constant in windows.
+        sampling_noise: V/s: the standard deviation of the noise on each sample that the hold takes.
+        front_end_gain: The nominal gain of the amplifiers that read the drops. A reading grows with its square.
+        rails: V: the amplifiers and the multiplier clip at plus and minus this.
+        node_capacitance: F, from each node to ground. It sets the time that a phase needs to settle.
+        window_period: s from one window to the next, through which gates leak and the room changes. At zero, one
+            exposure.
+        temperature_sd: K: the standard deviation with which the room's temperature wanders.
+        temperature_time: s: the correlation time of that wander.
+        temperature_ramp: K/s: a steady rise of the room's temperature from the start of training.
+        flicker_noise: V RMS in each decade of frequency: the 1/f noise on the offset of each amplifier, buffer and
+            driver.
+    """
 
     read_noise: float = 0.0
-    """V: the standard deviation of fresh noise on each node voltage, whenever an edge or the clamp reads it."""
     gate_leakage: float = 0.0
-    """1/s: the rate at which a gate capacitor discharges toward 0 V."""
     hold_unsettled: float = 0.0
-    """The share of its old value that a hold keeps after sampling, exp(−sampling time / settling time)."""
     hold_droop: float = 0.0
-    """The hold's rate of decay for each window: 1 over its time constant in windows."""
     sampling_noise: float = 0.0
-    """V/s: the standard deviation of the noise on each sample that the hold takes."""
     front_end_gain: float = 1.0
-    """The nominal gain of the amplifiers that read the drops. A reading grows with its square."""
     rails: float = 0.0
-    """V: the amplifiers and the multiplier clip at plus and minus this."""
     node_capacitance: float = 0.0
-    """F, from each node to ground. It sets the time that a phase needs to settle."""
     window_period: float = 0.0
-    """s from one window to the next, through which gates leak and the room changes. At zero, one exposure."""
     temperature_sd: float = 0.0
-    """K: the standard deviation with which the room's temperature wanders."""
     temperature_time: float = 600.0
-    """s: the correlation time of that wander."""
     temperature_ramp: float = 0.0
-    """K/s: a steady rise of the room's temperature from the start of training."""
     flicker_noise: float = 0.0
-    """V RMS in each decade of frequency: the 1/f noise on the offset of each amplifier, buffer and driver."""
 
     def __post_init__(self) -> None:
         _check_sizes(self, SharedErrors)
@@ -69,32 +76,37 @@ class SharedErrors:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Chip(SharedErrors):
-    """The errors of every edge of one network. Arrays of shape (2, edges) hold the free side, then the clamped."""
+    """The errors of every edge of one network. Arrays of shape (2, edges) hold the free side, then the clamped.
+
+    It also has the fields of `SharedErrors`, such as `read_noise` and `front_end_gain`.
+
+    Attributes:
+        gain: Of the amplifiers that read the two drops, over `front_end_gain`; ideally 1. Shape (2, edges).
+        input_offset: V at their inputs, shape (2, edges).
+        multiplier_offset: V/s, shape (edges,).
+        threshold_offset: V, added to the element's threshold in each twin. Shape (2, edges).
+        device_gain: Multiplies the element's slope in each twin. Shape (2, edges).
+        hold_gain: Ideally 1. Shape (edges,).
+        pedestal: V/s: the hold's offset, from its switch and its buffer. Shape (edges,).
+        driver_offset: V/s, added after any correction. Shape (edges,). This and the fields below are zero unless given.
+        input_drift: V/K: how `input_offset` follows the temperature. Shape (2, edges).
+        multiplier_drift: V/s for each kelvin, shape (edges,).
+        pedestal_drift: V/s for each kelvin, shape (edges,).
+        driver_drift: V/s for each kelvin, shape (edges,).
+    """
 
     gain: Floats
-    """Of the amplifiers that read the two drops, over `front_end_gain`; ideally 1. Shape (2, edges)."""
     input_offset: Floats
-    """V at their inputs, shape (2, edges)."""
     multiplier_offset: Floats
-    """V/s, shape (edges,)."""
     threshold_offset: Floats
-    """V, added to the element's threshold in each twin. Shape (2, edges)."""
     device_gain: Floats
-    """Multiplies the element's slope in each twin. Shape (2, edges)."""
     hold_gain: Floats
-    """Ideally 1. Shape (edges,)."""
     pedestal: Floats
-    """V/s: the hold's offset, from its switch and its buffer. Shape (edges,)."""
     driver_offset: Floats = dataclasses.field(default_factory=lambda: _NONE)
-    """V/s, added after any correction. Shape (edges,). This and the fields below are zero unless given."""
     input_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
-    """V/K: how `input_offset` follows the temperature. Shape (2, edges)."""
     multiplier_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
-    """V/s for each kelvin, shape (edges,)."""
     pedestal_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
-    """V/s for each kelvin, shape (edges,)."""
     driver_drift: Floats = dataclasses.field(default_factory=lambda: _NONE)
-    """V/s for each kelvin, shape (edges,)."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -132,52 +144,57 @@ class Chip(SharedErrors):
 
 @dataclass(frozen=True, kw_only=True)
 class Parts(SharedErrors):
-    """The means and standard deviations of the errors that each edge draws once. `Parts()` is ideal."""
+    """The means and standard deviations of the errors that each edge draws once. `Parts()` is ideal.
+
+    It also has the fields of `SharedErrors`, such as `read_noise` and `front_end_gain`.
+
+    Attributes:
+        gain_sd: Relative: the spread of the gains of the amplifiers that read the drops.
+        input_offset_sd: V: the spread of those amplifiers' offsets.
+        multiplier_offset_sd: V/s: the spread of the multipliers' offsets.
+        threshold_sd: V: the spread of thresholds, drawn for each device of each twin.
+        device_gain_sd: Relative: the spread of currents, drawn for each device of each twin.
+        hold_gain_sd: Relative: the spread of the sample-and-holds' gains.
+        pedestal_sd: V/s: the spread of the sample-and-holds' offsets.
+        gain_mean: Relative: the mean error of the amplifiers' gains.
+        input_offset_mean: V: the mean of the amplifiers' offsets.
+        multiplier_output_mean: V at the multiplier's output, where 2.2 mV is 1 V/s: the mean of its offset.
+        multiplier_output_sd: V at the multiplier's output: another way to give multiplier_offset_sd, which it sets.
+        switch_charge_mean: C: the mean charge that a hold's switch leaves on its capacitor.
+        switch_charge_sd: C: the spread of that charge.
+        hold_capacitance: F: turns the switch's charge into a pedestal.
+        buffer_offset_mean: V: the mean offset of the holds' buffers.
+        buffer_offset_sd: V: the spread of those offsets.
+        driver_offset_mean: V: the mean offset of the drivers that charge the gates, which no neutral reading sees.
+        driver_offset_sd: V: the spread of those offsets.
+        offset_drift_mean: V/K: the mean temperature coefficient of the offset of each amplifier, buffer and driver.
+        offset_drift_sd: V/K: the spread of those coefficients.
+        multiplier_drift_mean: V/K at the multiplier's output: the mean temperature coefficient of its offset.
+        multiplier_drift_sd: V/K: the spread of those coefficients.
+    """
 
     gain_sd: float = 0.0
-    """Relative: the spread of the gains of the amplifiers that read the drops."""
     input_offset_sd: float = 0.0
-    """V: the spread of those amplifiers' offsets."""
     multiplier_offset_sd: float = 0.0
-    """V/s: the spread of the multipliers' offsets."""
     threshold_sd: float = 0.0
-    """V: the spread of thresholds, drawn for each device of each twin."""
     device_gain_sd: float = 0.0
-    """Relative: the spread of currents, drawn for each device of each twin."""
     hold_gain_sd: float = 0.0
-    """Relative: the spread of the sample-and-holds' gains."""
     pedestal_sd: float = 0.0
-    """V/s: the spread of the sample-and-holds' offsets."""
     gain_mean: float = 0.0
-    """Relative: the mean error of the amplifiers' gains."""
     input_offset_mean: float = 0.0
-    """V: the mean of the amplifiers' offsets."""
     multiplier_output_mean: float = 0.0
-    """V at the multiplier's output, where 2.2 mV is 1 V/s: the mean of its offset."""
     multiplier_output_sd: float | None = None
-    """V at the multiplier's output: another way to give multiplier_offset_sd, which it sets."""
     switch_charge_mean: float = 0.0
-    """C: the mean charge that a hold's switch leaves on its capacitor."""
     switch_charge_sd: float = 0.0
-    """C: the spread of that charge."""
     hold_capacitance: float = 10e-9
-    """F: turns the switch's charge into a pedestal."""
     buffer_offset_mean: float = 0.0
-    """V: the mean offset of the holds' buffers."""
     buffer_offset_sd: float = 0.0
-    """V: the spread of those offsets."""
     driver_offset_mean: float = 0.0
-    """V: the mean offset of the drivers that charge the gates, which no neutral reading sees."""
     driver_offset_sd: float = 0.0
-    """V: the spread of those offsets."""
     offset_drift_mean: float = 0.0
-    """V/K: the mean temperature coefficient of the offset of each amplifier, buffer and driver."""
     offset_drift_sd: float = 0.0
-    """V/K: the spread of those coefficients."""
     multiplier_drift_mean: float = 0.0
-    """V/K at the multiplier's output: the mean temperature coefficient of its offset."""
     multiplier_drift_sd: float = 0.0
-    """V/K: the spread of those coefficients."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,15 +8,20 @@ from circuits.learning.corrections import Correction
 
 @dataclass(frozen=True, kw_only=True)
 class StagePowers:
-    """W that each stage of an edge's learning circuitry draws during a phase. The defaults are our choice."""
+    """W that each stage of an edge's learning circuitry draws during a phase. The defaults are our choice.
+
+    Attributes:
+        amplifier: Each of those that read the drops.
+        multiplier: What squares the two drops and subtracts them.
+        hold: A sample-and-hold with its buffer.
+        store: What keeps a calibration and subtracts it, however many values it has.
+        driver: What charges the gate.
+    """
 
     amplifier: float = 2e-3
-    """Each of those that read the drops."""
     multiplier: float = 20e-3
     hold: float = 2e-3
-    """A sample-and-hold with its buffer."""
     store: float = 5e-3
-    """What keeps a calibration and subtracts it, however many values it has."""
     driver: float = 2e-3
 
     def __post_init__(self) -> None:

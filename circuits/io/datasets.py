@@ -26,19 +26,29 @@ _SERIAL = "is a serial number"
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A table as features and labels.
+
+    Attributes:
+        features: Shape (rows, features), in the table's own units, with NaN where a cell is missing.
+        labels: Shape (rows,): an index into `classes`, or a quantity in the table's units.
+        classes: The sorted names of the classes; empty for a regression.
+        feature_names: One for each column of `features`.
+        label_name: The column that `labels` came from.
+        rows: Each row's number in the file, shape (rows,).
+        notes: All that was skipped, left out or assumed.
+        origins: Each feature's column, and the text that makes it 1, which is "" for a column of numbers.
+        missing: The count of missing cells in each column that has some. Rows with no label are left out.
+    """
+
     features: np.ndarray
-    """Shape (rows, features), in the table's own units, with NaN where a cell is missing."""
     labels: np.ndarray
-    """For each of `rows`, which are numbered as in the file: an index into the sorted `classes`, or a quantity."""
     classes: tuple[str, ...]
     feature_names: tuple[str, ...]
     label_name: str
     rows: np.ndarray
     notes: tuple[str, ...]
     origins: tuple[tuple[str, str], ...]
-    """Each feature's column, and the text that makes it 1, which is "" for a column of numbers."""
     missing: dict[str, int]
-    """The count of missing cells in each column that has some. Rows with no label are left out."""
 
 
 def read_dataset(

@@ -39,9 +39,16 @@ FORMAT = 2
 
 
 class SavedNetwork(NamedTuple):
+    """What `load_network` returns.
+
+    Attributes:
+        network: The circuit.
+        gates: V, shape (edges,), if they were saved.
+        chip: Its component errors, if they were saved.
+    """
+
     network: Network
     gates: Floats | None
-    """V, for each edge."""
     chip: Chip | None
 
 

@@ -31,12 +31,17 @@ _SEARCHED_ROWS = 20_000  # For the distinct values that tell a column's kind.
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`cells` are text until a column is asked for, and are indexed by row number as a spreadsheet shows it."""
+    """A table as read. Its methods take a column's `name`, or its position from 1.
+
+    Attributes:
+        path: The file.
+        cells: Text until a column is asked for, indexed by row number as a spreadsheet shows it.
+        decimal: The marks that are known not to separate thousands.
+    """
 
     path: Path
     cells: pd.DataFrame
     decimal: str = "."
-    """The marks that are known not to separate thousands."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -62,11 +67,11 @@ class Sheet:
         return known[key]
 
     def written(self, name: str | int) -> np.ndarray:
-        """A column's cells as the file has them."""
+        """The cells of column `name` as the file has them."""
         return self.cells[self.column(name)].to_numpy()
 
     def text(self, name: str | int, *, allow_empty: bool = False) -> np.ndarray:
-        """A column's cells without surrounding spaces. An empty cell, or a mark such as NA, is refused or gives ""."""
+        """Column `name` without surrounding spaces. A missing cell is refused, or with `allow_empty` gives ""."""
         codes, distinct = pd.factorize(self.written(name))
         text = np.array(["" if MISSING.fullmatch(cell) else cell for cell in map(tidy, distinct)], object)[codes]
         if not allow_empty:
@@ -74,7 +79,7 @@ class Sheet:
         return text
 
     def numbers(self, name: str | int, *, allow_empty: bool = False) -> np.ndarray:
-        """A column of finite numbers, with decimal points or commas. A missing one is refused, or gives NaN."""
+        """Column `name` as finite numbers. A missing one is refused, or with `allow_empty` gives NaN."""
         cells = self.written(name)
         joined = "\0".join(cells.tolist())
         for mark in ",.":
@@ -93,7 +98,7 @@ class Sheet:
         return values
 
     def is_numeric(self, name: str | int, share: float = 1.0) -> bool:
-        """Whether at least `share` of a column's distinct values read as numbers. An empty column does."""
+        """Whether at least `share` of the distinct values of column `name` read as numbers. An empty column does."""
         return not share_of_numbers(pd.unique(self.written(name)[:_SEARCHED_ROWS])[:SAMPLE_ROWS]) < share
 
     def to_frame(self) -> pd.DataFrame:
@@ -104,7 +109,7 @@ class Sheet:
         return frame.assign(**truths.dropna(axis=1))
 
     def refuse(self, name: str | int, wrong: np.ndarray, problem: str) -> None:
-        """Raise if any cell of a column is `wrong`, counting them all."""
+        """Raise if any cell of column `name` is `wrong` (a flag for each row), saying its `problem`."""
         if wrong.any():
             example = f"{self.written(name)[wrong][0][:40]!r} in column {self.column(name)!r}"
             raise InputError(f"{self.path}, {rows_phrase(self.cells.index[wrong])}: {example} {problem}.")

@@ -60,6 +60,7 @@ class Clamp:
         return f"Clamp.{self.name}" if self.name.endswith(")") else f"Clamp({self.name})"
 
     def check_count(self, outputs: int) -> None:
+        """Refuse a number of `outputs` that the clamp's formulas do not fit."""
         for formula in (self.push, self.window):
             formula.check_count(f"The clamp {self.name}", outputs)
 

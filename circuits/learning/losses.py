@@ -51,9 +51,11 @@ class Loss:
         return self.name
 
     def errors(self, outputs: Values, targets: Values) -> Values:
+        """How far `outputs` are asked to move toward `targets`. All are in V, with a value for each output."""
         return -self.cost.gradient(outputs, targets)
 
     def check_targets(self, targets: Floats) -> None:
+        """Refuse `targets` (V, shape (samples, outputs)) that this loss cannot take."""
         for formula in (self.cost, self.score):
             formula.check_count(f"The loss {self.name}", targets.shape[1])
         if self.check:

@@ -61,6 +61,7 @@ class VoltageScale:
         return self.low + (self.high - self.low) * (shares.clip(0, 1) if clip else shares)
 
     def from_volts(self, volts: ArrayLike) -> Floats:
+        """`volts`, of shape (rows, features), in the features' own units."""
         return self.least + self.span * (np.asarray(volts) - self.low) / (self.high - self.low)
 
 

@@ -139,9 +139,15 @@ class Network:
         constants: Mapping[Hashable, float] | None = None,
         element: Element = RESISTOR,
     ) -> Network:
-        """Nodes and edges take the order of `graph.nodes` and `graph.edges`; terminals are named by their labels.
+        """A network whose nodes and edges take the order of `graph.nodes` and `graph.edges`.
 
-        The node attribute `pos` gives positions, and an edge whose attribute `fixed` is 1, true or yes does not learn.
+        Args:
+            graph: Its node attribute `pos` gives positions. An edge whose attribute `fixed` is 1, true or yes does not
+                learn.
+            sources: The labels of the nodes that take a task's inputs, in order.
+            outputs: Labels of nodes, or `Difference`s of two.
+            constants: From labels to the volts at which those nodes stay.
+            element: What every edge is made of.
         """
         index = {label: number for number, label in enumerate(graph)}
         edges = list(graph.edges(data="fixed", default=False))
@@ -170,7 +176,7 @@ class Network:
         outputs: Sequence[Hashable | Difference],
         constants: Mapping[Hashable, float] | None = None,
     ) -> Network:
-        """The same graph with other terminals, named by their labels."""
+        """The same graph with other `sources`, `outputs` and `constants`, given as in `Network.from_graph`."""
         index = {self.label(node): node for node in range(self.node_count)}
         return dataclasses.replace(self, **_terminals(index, sources, outputs, constants or {}))
 
@@ -204,17 +210,19 @@ class Network:
         return dataclasses.replace(self, trained_on=name)
 
     def with_learning_rates(self, rates: ArrayLike) -> Network:
-        """Give each edge its own γ, in 1/(V·s), shape (edges,). `with_element` resets those of its edges."""
+        """Give each edge its own γ: `rates` in 1/(V·s), shape (edges,). `with_element` resets those of its edges."""
         return dataclasses.replace(self, learning_rates=finite_array("rates", rates, (self.edge_count,)))
 
     def with_fixed_edges(self, edges: Iterable[int]) -> Network:
+        """A copy in which `edges`, given by index, conduct but do not learn."""
         return dataclasses.replace(self, fixed=(*self.fixed, *_index_list("edges", edges, self.edge_count)))
 
     def without_edges(self, edges: Iterable[int]) -> Network:
-        """Every edge keeps its index. Nodes that this cuts off from the sources rest at 0 V."""
+        """A copy in which `edges` carry no current. All keep their indices, and nodes that are cut off rest at 0 V."""
         return dataclasses.replace(self, removed=(*self.removed, *_index_list("edges", edges, self.edge_count)))
 
     def label(self, node: int) -> Hashable:
+        """The label of the `node` with this index, or the index if nodes have none."""
         return int(node) if self.labels is None else self.labels[node]
 
     @property

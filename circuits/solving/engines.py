@@ -12,31 +12,45 @@ from circuits.network.graph import Network
 
 @dataclass(frozen=True, eq=False)
 class Copy:
-    """One of a run's two networks. Within one call of `train`, the same object comes with every solve until damage."""
+    """One of a run's two networks. Within one call of `train`, the same object comes with every solve until damage.
+
+    Attributes:
+        network: The circuit.
+        twin: 0 for the free copy, 1 for the clamped one.
+        threshold_offset: V, shape (edges,): to be taken off each gate.
+        device_gain: Multiplies each edge's current. Shape (edges,).
+    """
 
     network: Network
     twin: int
-    """0 for the free copy, 1 for the clamped one."""
     threshold_offset: NDArray[np.float64]
-    """V, for each edge."""
     device_gain: NDArray[np.float64]
 
 
 class Drive(NamedTuple):
-    """What is done to output nodes, by node index. An output node in neither mapping floats."""
+    """What is done to output nodes, by node index. An output node in neither mapping floats.
+
+    Attributes:
+        held: The voltage at which a node is held, in V.
+        injected: The current into a node, in A.
+    """
 
     held: Mapping[int, float]
-    """V."""
     injected: Mapping[int, float]
-    """A, into the node."""
 
 
 class Solution(NamedTuple):
+    """An engine's answer.
+
+    Attributes:
+        voltages: V, shape (nodes,).
+        converged: False if no steady state was found.
+        readings: V/s, for each edge: what its own multiplier gives, with the other twin as it was last solved.
+    """
+
     voltages: NDArray[np.float64]
-    """V, for each node."""
     converged: bool = True
     readings: NDArray[np.float64] | None = None
-    """V/s, for each edge: what its own multiplier gives, with the other twin as it was last solved."""
 
 
 class Engine(Protocol):
@@ -51,7 +65,9 @@ class Engine(Protocol):
     name: str
 
     def solve(self, copy: Copy, gates: NDArray[np.float64], sources: NDArray[np.float64], drive: Drive) -> Solution:
-        """`gates` has a voltage for each edge, and `sources` one for each of `copy.network.driven_nodes`.
+        """The steady state of `copy`, with its outputs under `drive`.
+
+        `gates` has a voltage for each edge, and `sources` one for each of `copy.network.driven_nodes`.
 
         Once the retries are spent, a solution that is not converged stops that run alone, and an exception all runs.
         """

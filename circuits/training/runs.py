@@ -48,6 +48,7 @@ class Run:
     first_task: str | None = None
 
     def check(self, network: Network) -> None:
+        """Refuse a run that is incomplete, or does not fit `network`."""
         require_kind("A run's task", self.task, Task, "a Task(inputs, targets)")
         require_count("draw", self.draw)
         if self.exposure is None:
@@ -94,7 +95,7 @@ class Run:
         return seconds
 
     def initial_gates(self, network: Network, seed: int) -> Floats:
-        """The given gates, or the task's own draw, which all its chips and conditions share."""
+        """V, for each edge of `network`: the given gates, or the task's draw from `seed`, which all its chips share."""
         if self.gates is not None:
             return network.nearest_gates(check_gates(network, self.gates))
         mean, spread = network.per_edge(lambda element: (element.initial_gate, element.initial_spread)).T
@@ -104,7 +105,7 @@ class Run:
         return network.nearest_gates(np.clip(drawn, *network.gate_ranges.T))
 
     def chip(self, network: Network, seed: int, condition: Condition | None = None) -> Chip:
-        """The given chip, or the draw that belongs to this task, network size and draw number."""
+        """The given chip, or this task's draw for `network` from `seed`, with the errors that `condition` keeps."""
         chip = self.parts or IDEAL_PARTS
         if condition and condition.errors == "none":
             chip = chip.without_errors()
@@ -114,11 +115,12 @@ class Run:
         return chip.as_single_copy() if condition and condition.correction.single_copy else chip
 
     def drift_keys(self, network: Network, seed: int, count: int) -> NDArray[np.int64]:
-        """Like the chip, its room stays through a change of task."""
+        """`count` keys from `seed` for the drift on `network`. Like the chip, they stay through a change of task."""
         stream = _stream(self.first_task or self.task.name, seed, _DRIFT, network.edge_count, self.draw)
         return stream.generate_state(count, np.uint64).view(np.int64)
 
     def noise_keys(self, network: Network, seed: int, count: int) -> NDArray[np.int64]:
+        """`count` keys from `seed` for this run's noise on `network`."""
         stream = _stream(self.task.name, seed, _NOISE, network.edge_count, self.draw)
         return stream.generate_state(count, np.uint64).view(np.int64)
 

@@ -152,6 +152,7 @@ class Ngspice:
         self.close()
 
     def close(self) -> None:
+        """Stop the worker processes."""
         for simulator in list(self._simulators):
             simulator.close()
 
@@ -161,6 +162,7 @@ class Ngspice:
         return [simulator.process.pid for simulator in list(self._simulators) if simulator.usable]
 
     def solve(self, copy: Copy, gates: Floats, sources: Floats, drive: Drive) -> Solution:
+        """A steady state from ngspice. The arguments are as in `Engine.solve`."""
         bench, network = self._bench(copy), copy.network
         # A threshold offset is a gate voltage lower by as much, whatever the device.
         effective_gates = (gates - copy.threshold_offset)[network.present].tobytes()
@@ -183,7 +185,7 @@ class Ngspice:
         return Solution(bench.answers[request])
 
     def currents(self, copy: Copy, gates: Floats, voltages: Floats) -> Floats:
-        """A into each edge at its first node, for `gates` (V, each edge's) and `voltages` (V, each node's)."""
+        """A into each edge of `copy` at its first node, for each edge's `gates` and each node's `voltages`, in V."""
         bench, present, found = self._bench(copy, meter_deck), copy.network.present, np.zeros(len(gates))
         settings = (gates - copy.threshold_offset)[present], -voltages[copy.network.edges[present]].ravel()
         found[present] = self._ask(bench, copy, np.concatenate(settings).tobytes())

@@ -184,7 +184,7 @@ class Simulator:
 
 
 def ngspice_version(library: str | Path | None = None) -> str:
-    """Such as "39". Raises `InputError`, naming the package to install, if there is no ngspice."""
+    """Such as "39", of the `library` at that path or else the one that is found. With none, it raises `InputError`."""
     with Simulator(library, 60) as simulator:
         found = re.search(rb"ngspice-(\S+)", simulator.call("version"))
     return found[1].decode() if found else "unknown"

@@ -38,7 +38,15 @@ def divergence(log_reference: Floats, log_other: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Float32 weights, of the `shapes` for any multiple of 16 units. Changes return copies."""
+    """Float32 weights, for any multiple of 16 units. Rows are destinations, and changes return copies.
+
+    Attributes:
+        wx: From the input byte, shape (units, 256).
+        wh: From the last state, shape (units, units).
+        bh: The units' biases, shape (units,).
+        wy: To the next byte's logits, shape (256, units).
+        by: The logits' biases, shape (256,).
+    """
 
     wx: Floats
     wh: Floats
@@ -57,6 +65,7 @@ class Network:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any]) -> Self:
+        """From `arrays` named as the fields are."""
         return cls(**{name: arrays[name] for name in shapes()})
 
     @classmethod
@@ -70,13 +79,15 @@ class Network:
         return np.size(self.bh)
 
     def arrays(self) -> dict[str, Floats]:
+        """The fields by name."""
         return {name: getattr(self, name) for name in shapes()}
 
     def replace(self, **arrays: Any) -> Self:
+        """A copy with these `arrays` in place of the fields of their names."""
         return dataclasses.replace(self, **arrays)
 
     def scrambled(self, rng: np.random.Generator) -> Self:
-        """A control with the same weight sizes that has learned nothing: each weight moves to a random unit."""
+        """A control with the same weight sizes that has learned nothing: `rng` moves each weight to a random unit."""
         unit_axes = {"wx": 0, "wh": None, "bh": 0, "wy": 1}
         moved = {name: rng.permuted(getattr(self, name).copy(), axis=axis) for name, axis in unit_axes.items()}
         return self.replace(**moved)
@@ -90,7 +101,7 @@ class Network:
         return Trace(self, text, drives, states[1:], states[:-1])
 
     def losses(self, states: Floats, targets: Text) -> Floats:
-        """The cost in bits of each target, predicted from the state in the same row. Spare states are ignored."""
+        """Bits for each byte of `targets`, predicted from that row of `states` (n, units). Spare rows are ignored."""
         targets, states = as_text(targets), np.require(states, np.float32, ["C", "W"])
         if states.shape[1:] != (self.units,) or len(states) < len(targets):
             raise InputError(f"Expected {len(targets)} states of {self.units} units, but got shape {states.shape}.")
@@ -103,7 +114,7 @@ class Network:
         return log_softmax(states @ self.wy.T + self.by, axis=-1)
 
     def step(self, states: Floats, symbols: ArrayLike) -> Floats:
-        """The next drives of many states at once."""
+        """The next drives, shape (n, units), from `states` of that shape and a byte for each in `symbols`."""
         return self.bh + self.wx.T[np.asarray(symbols)] + states @ self.wh.T
 
     def bpc(self, text: Text) -> float:

@@ -40,6 +40,7 @@ class Recipe:
             raise InputError(f"{self} needs 'sgd' or 'adam', one or more whole epochs, and a rate in (0, 1].")
 
     def rates(self) -> Floats:
+        """The learning rate of each epoch."""
         cosine = (1 + np.cos(np.pi * np.arange(1, self.epochs + 1) / self.epochs)) / 2
         return np.maximum(min(_LOWEST_RATE, self.rate), self.rate * cosine)
 

@@ -61,7 +61,7 @@ def checked_rows(name: str, values: ArrayLike, width: int) -> Array:
 
 
 def memory_states(histories: ArrayLike) -> Array:
-    """The 12 branch values left by each history of 32 steps, oldest step first.
+    """The 12 branch values left by each of `histories`, shape (n, 32) with the oldest step first.
 
     The last step and the part that the branches' sum would reveal are removed, and the rest is scaled to a peak of
     one. Every state therefore sums to zero, and does not depend on its history's units.

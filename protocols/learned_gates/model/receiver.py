@@ -32,27 +32,42 @@ from protocols.learned_gates.model.wirings import ABLATIONS, MODELS, WIRINGS, na
 
 @dataclass(frozen=True)
 class Readout:
-    """One row a trajectory. `readings` and `replies` start with the opening read, so they have nine columns."""
+    """What a receiver did, with one row for each of n trajectories.
 
-    states: Array  # (n, 12), before the reads
-    gates: Array  # (n, 8, 12)
-    thresholds: Array  # (n, 8)
+    Attributes:
+        states: The memory before the reads, shape (n, 12).
+        gates: The weights of each read, shape (n, 8, 12).
+        thresholds: What each reading was compared with, shape (n, 8).
+        readings: Shape (n, 9), starting with the opening read.
+        replies: What the receiver heard of them, shape (n, 9).
+        estimates: Of `states`, shape (n, 12).
+        memory: After the reads, shape (n, 12).
+        errors: The mean squared error of the answers, shape (n,).
+        displacements: The squared distance that the reads moved the memory, shape (n,).
+        losses: Shape (n,).
+    """
+
+    states: Array
+    gates: Array
+    thresholds: Array
     readings: Array
     replies: Array
-    estimates: Array  # (n, 12), of `states`
-    memory: Array  # (n, 12), after the reads
-    errors: Array  # (n,), the mean squared error of the answers
-    displacements: Array  # (n,), the squared distance that the reads moved the memory
-    losses: Array  # (n,)
+    estimates: Array
+    memory: Array
+    errors: Array
+    displacements: Array
+    losses: Array
 
     def ask(self, questions: ArrayLike) -> Array:
-        """Each estimate's answer to a question of 12 branch weights, or to each row of several."""
+        """Each estimate's answers to `questions`: one of 12 branch weights, or a row of them for each of several."""
         answers = self.estimates @ checked_rows("questions", questions, BRANCHES).T
         return answers[:, 0] if np.ndim(questions) == 1 else answers
 
 
 @dataclass(frozen=True)
 class Receiver:
+    """A trained network: its `weights`, and the `wiring` that says which of its commands reach the memory."""
+
     weights: Weights
     wiring: Wiring
 
@@ -63,6 +78,7 @@ class Receiver:
 
     @classmethod
     def from_seal(cls, seal: Seal, model: str, seed: int | None = None) -> Self:
+        """The receiver in `seal` for a `model` of `MODELS` and the initialisation `seed`, by default the first."""
         if model not in MODELS:
             raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}.")
         name = run_name(model, seal.protocol.get("seed", 0) if seed is None else seed)
@@ -75,7 +91,7 @@ class Receiver:
         return cls(weights, WIRINGS[model])
 
     def ablated(self, ablation: str) -> Self:
-        """This receiver with its memory "erased" beforehand, or with every read through the "common_sum" gate."""
+        """This receiver under an `ablation`: its memory "erased" beforehand, or every read a "common_sum"."""
         if ablation not in ABLATIONS:
             raise InputError(f"There is no ablation {ablation!r}. Choose from {', '.join(ABLATIONS)}.")
         return replace(self, wiring=self.wiring._replace(**ABLATIONS[ablation]))  # type: ignore[arg-type]
@@ -95,7 +111,7 @@ class Receiver:
         return replace(readout, errors=errors, losses=readout.losses + ERROR_PRICE * errors)
 
     def play(self, episodes: Episodes) -> Readout:
-        """Run one of the study's own data sets."""
+        """Run the `episodes` of one of the study's own data sets."""
         trajectories, reads = len(episodes.noise), len(self.weights.schedule)
         if self.wiring.is_random and len(episodes.random_logits) != trajectories:
             raise InputError("The random model needs episodes that were drawn with random commands.")

@@ -33,13 +33,16 @@ class Stack:
 
 @dataclass(frozen=True)
 class Episodes:
-    """Trajectories that share their dimensions, but may differ in frames and entities. They carry no labels."""
+    """Trajectories that share their dimensions, but may differ in frames and entities. They carry no labels.
+
+    `stacks` holds them in groups of one shape.
+    """
 
     stacks: tuple[Stack, ...]
 
     @classmethod
     def of(cls, trajectories: "Trajectories") -> "Episodes":
-        """From one array (episodes, frames, entities, dimensions), or a list of (frames, entities, dimensions)."""
+        """From `trajectories`: an array (episodes, frames, entities, dimensions), or a list of single episodes."""
         if isinstance(trajectories, Episodes):
             return trajectories
         if isinstance(trajectories, str | Path):
@@ -50,7 +53,7 @@ class Episodes:
 
     @classmethod
     def from_named(cls, arrays: Mapping[str, ArrayLike], axes: tuple[str, ...] = _AXES) -> Self:
-        """The episodes of all `arrays` in order. Errors give the name of the array at fault."""
+        """The episodes of all `arrays` in order, whose `axes` have these names. Errors name the array at fault."""
         if not arrays:
             raise InputError("There are no trajectories. Give at least one episode.")
         checked = {name: _checked(name, array, axes) for name, array in arrays.items()}
@@ -65,7 +68,7 @@ class Episodes:
 
     @classmethod
     def read(cls, path: Path | str) -> Self:
-        """The arrays of an .npz file whose names start with "trajectories", or all of them if none does."""
+        """The arrays of the .npz file at `path` whose names start with "trajectories", or all of them if none does."""
         arrays = files.read_arrays(Path(path), "Give numeric arrays saved by numpy.savez.", 8 * MAX_VALUES)
         if not arrays:
             raise InputError(f"{path} holds no arrays. Save the trajectories with numpy.savez.")

@@ -128,17 +128,21 @@ class Library:
         return Decomposition(candidates, errors)
 
     def arrays(self) -> dict[str, Floats]:
+        """The fields by name."""
         return {name: np.asarray(values) for name, values in vars(self).items() if values is not None}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Floats]) -> Self:
+        """From `arrays` named as the fields are."""
         return cls(arrays["matrices"], float(arrays["gain"]), float(arrays["coupling"]), arrays.get("encoders"))
 
     def save(self, path: Path | str) -> None:
+        """Write an .npz file at `path`."""
         files.write_npz(path, self.arrays())
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
+        """Read the .npz file at `path`, from `save` or from the command."""
         arrays = files.read_npz(Path(path), "Give the library.npz of an earlier fit.")
         if not {"matrices", "gain", "coupling"} <= set(arrays):
             raise InputError(f"{path} is not a saved library: its arrays are {list(arrays)}.")

@@ -49,6 +49,7 @@ def replay(apply: Callable[[Sequence[int], Floats], Floats], rule: Sequence[int]
 class World:
     """`matrices[p]` holds primitive p's W and V; `gates[p]` its U, in a world with the multiplicative gate.
 
+    `gain` multiplies the argument of the tanh.
     In a `bent` world W acts on a parabola of each coordinate. No plain operator can follow, since F(−s) = −F(s).
     """
 
