@@ -52,7 +52,7 @@ class Correction:
     def __post_init__(self) -> None:
         inner = self.rule.func if isinstance(self.rule, partial) else self.rule
         require_kind("rule", plain_function(inner), FunctionType, "a plain function of one Edge, or a partial of one")
-        require_count("every", self.every)
+        require_count("every", self.every, 0, 2**62)
         require_count("memory", self.memory, 0, 1000)
         require_choice("hold", self.hold, (None, "ideal", "real"))
         if (self.chopped or self.single_copy) and (self.every != 1 or self.hold is None):

@@ -13,7 +13,8 @@ from netlists.models.transistors import card_kind
 _OUR_PARAMETERS = {
     *("gain", "shift"),
     *("rate", "fgain", "cgain", "fshift", "cshift", "offset", "hgain", "pedestal", "trim"),
-    *("lowest", "highest", "taper"),
+    *("fdrift", "cdrift", "mdrift", "pdrift", "ddrift", "centre", "slope", "bend"),
+    *("lowest", "highest", "taper", "doffset"),
 }
 
 
