@@ -42,7 +42,11 @@ def test_links_lead_somewhere():
     assert links and [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
-def test_the_readme_lists_every_page_and_ci_runs_its_test_command():
+def test_the_navigation_lists_every_page():
+    listed = re.findall(r"^ +- (\S+\.md)$", (ROOT / "mkdocs.yml").read_text(), re.MULTILINE)
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
+
+
+def test_ci_runs_the_test_command_of_the_readme():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
     assert re.search(r"^.*bin/pytest.*$", readme, re.MULTILINE)[0] in (ROOT / ".ci" / "run").read_text()
