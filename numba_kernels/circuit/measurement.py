@@ -43,6 +43,7 @@ from numba_kernels.lanes import (
     fma,
     maximum,
     minimum,
+    prefetch,
     rint,
     splat,
     vectors,
@@ -55,6 +56,8 @@ from numba_kernels.references import by_reference
 TILE = 32
 # One 64-bit draw gives the random signs of so many edges.
 _EDGES_PER_DRAW = 32
+# The errors of so many slots still fit a second-level cache.
+_CACHED_SLOTS = 2048
 
 # Rows of `SignalChain.errors`, `.hold`, `.levels` and `.keys`. Both the kernels and their packing go by these names.
 FREE_GAIN, CLAMPED_GAIN, FREE_OFFSET, CLAMPED_OFFSET, MULTIPLIER_OFFSET, ERROR_ROWS = range(6)
@@ -204,6 +207,11 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
         find_drops(chain.span, ends, condensed, start, count, drops + state * TILE)
     for index in range(count):
         errors, rate, drop = _errors_of(chain, start + index), driver_of(chain, start + index)[RATE], drops + index
+        # A tile's passes come in bursts, which the processor does not foresee.
+        if len(chain.moves) > _CACHED_SLOTS:
+            for row in range(ERROR_ROWS):
+                prefetch(_errors_of(chain, start + index + TILE) + row)
+            prefetch(vectors(chain.moves) + (start + index))
         neutral_free = neutral_clamped = exact_free = free = drop[_FREE * TILE]
         exact_clamped = clamped = drop[_CLAMPED * TILE]
         if states.distinct:
