@@ -33,7 +33,7 @@ call_task, _call_lead, _call_yield = caller(TASK), caller(_LEAD), caller(types.v
 
 # Places in `Team.signals`. Tasks are counted over all jobs, so that a late helper cannot mistake one for another.
 # Values of the factor before the FRONTIER are final.
-_ROUTINE, _JOB, _FIRST, _POSTED, _YIELD = range(5)
+_ROUTINE, _JOB, _FIRST, _POSTED, _YIELD, _DISMISSED = range(6)
 _TAKEN, _DONE, FRONTIER = 8, 16, 24
 ALL_FINAL = 2**62
 # After so many idle turns, a few milliseconds, a helper naps for so many seconds.
@@ -139,7 +139,7 @@ def share(team: Team, routine: int, job: int, tasks: int) -> None:
 @kernel
 def _help(team: Team, thread: int) -> None:
     signals, idle = scalars(team.signals), 0
-    while idle < _PATIENCE:
+    while idle < _PATIENCE and not observe(signals + _DISMISSED):
         idle = 0 if _take_task(team.tasks, team.subtrees, scalars(team.places[thread]), signals) else idle + 1
         _call_yield(signals[_YIELD], ())
 
@@ -153,9 +153,15 @@ def helping(team: Team) -> Iterator[None]:
         while not over.wait(_NAP):
             _help(team, thread)
 
-    for thread in range(1, len(team.places)):
-        threading.Thread(target=serve, args=(thread,), daemon=True).start()
+    helpers = [threading.Thread(target=serve, args=(thread,), daemon=True) for thread in range(1, len(team.places))]
+    team.signals[_DISMISSED] = 0
+    for helper in helpers:
+        helper.start()
     try:
         yield
     finally:
+        team.signals[_DISMISSED] = 1
         over.set()
+        # One that lingered would share its scratch with its successor.
+        for helper in helpers:
+            helper.join()

@@ -1,3 +1,5 @@
+import threading
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from numba_kernels.circuit.factors import allocate_factors, factorise, sweep_back, sweep_forward
+from numba_kernels.circuit.output_block import factorise_outputs, solve_outputs
 from numba_kernels.circuit.pattern import analyse
 from numba_kernels.circuit.team import helping
 from numba_kernels.compilation import kernel
@@ -43,11 +46,14 @@ def check(graph, outputs, sides, repeats=1):
         factors = allocate_factors(topology, sides, in_rows, threads)
         panels = np.arange(factors.pattern.interior_panels, dtype=np.uint32)
         given = [np.repeat(each.reshape(-1, 1), 1 if in_rows else LANES, axis=1) for each in (diagonal, slopes)]
-        with helping(factors.team):
-            for _ in range(repeats):
-                factors.values[...], values = np.nan, currents.copy()
-                solve(factors, sides - 1, panels, *given, values)
-                found.append(np.concatenate([values[:inner].ravel(), factors.schur[0, :, 0]]))
+        for _ in range(repeats):
+            before = set(threading.enumerate())
+            with helping(factors.team):
+                for _ in range(repeats):
+                    factors.values[...], values = np.nan, currents.copy()
+                    solve(factors, sides - 1, panels, *given, values)
+                    found.append(np.concatenate([values[:inner].ravel(), factors.schur[0, :, 0]]))
+            assert set(threading.enumerate()) <= before
     np.testing.assert_allclose(found[0], np.concatenate([both[:, :LANES].ravel(), np.ravel(schur)]), atol=1e-11)
     assert all(np.array_equal(each, found[0]) for each in found)
 
@@ -62,4 +68,22 @@ def test_layouts_and_threads_give_the_same_bits_and_match_scipy(seed, size, dens
     "graph", [nx.grid_2d_graph(50, 47, periodic=True), nx.complete_multipartite_graph(70, 40)], ids=len
 )
 def test_so_do_factors_that_are_large_enough_to_share(graph, sides):
-    check(graph, 3, sides, repeats=10)
+    check(graph, 3, sides, repeats=5)
+
+
+@kernel
+def solve_block(schur, transpose, held, block, values):
+    factorise_outputs(len(held), vectors(schur), transpose, vectors(held), vectors(block))
+    solve_outputs(len(held), vectors(block), vectors(values))
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("size", [1, 4, 7, 22])
+def test_the_output_block_is_solved_with_each_lanes_own_held_nodes(size, transpose):
+    random = np.random.default_rng(size)
+    schur = size * np.eye(size)[..., None] - random.random((size, size, LANES))
+    held, given = (random.random((size, LANES)) < 0.4).astype(float), random.normal(size=(size, LANES))
+    solve_block(schur, transpose, held, np.zeros_like(schur), found := given.copy())
+    for lane in range(LANES):
+        matrix = np.where(held[:, [lane]], np.eye(size), schur[..., lane].T if transpose else schur[..., lane])
+        np.testing.assert_allclose(matrix @ found[:, lane], given[:, lane], atol=1e-12)
