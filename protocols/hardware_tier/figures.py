@@ -6,7 +6,7 @@ import matplotlib.figure
 import numpy as np
 
 from analysis import Figure, chance_line, shared_legend
-from protocols.hardware_tier.gates import AGREEMENT
+from protocols.hardware_tier.gates import agreement_limit
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
 from protocols.ring.condition_styles import condition_label, condition_style
 from protocols.ring.figures import draw_curves, trained_networks_figure
@@ -53,7 +53,7 @@ def _draw_agreement(tier: Tier, figure: matplotlib.figure.Figure) -> None:
     for place, arm in enumerate(tier.arms):
         misses = np.concatenate([arms[arm].runs["kernel_miss"] for arms in tier.outcomes.values()])
         axes.plot(np.maximum(misses, _SMALLEST_MISS), np.full(len(misses), place), "|", color=_colour(arm), ms=8)
-    axes.axvline(AGREEMENT, color="black", linestyle="--", linewidth=0.8)
+    axes.axvline(agreement_limit(tier), color="black", linestyle="--", linewidth=0.8)
     axes.set(xscale="log", xlabel="Largest difference between kernel and ngspice in a run (V)")
     axes.set_yticks(range(len(tier.arms)), map(condition_label, tier.arms))
     axes.invert_yaxis()

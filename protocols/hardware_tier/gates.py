@@ -6,10 +6,11 @@ from analysis import Claim, Gate, Verdict
 from protocols.hardware_tier.tier import Tier
 from protocols.ring.runs import TASKS
 
-AGREEMENT = 1e-6
-"""V."""
-
-H1 = Gate("H1", "The kernel and ngspice agree on node voltages within 1 µV, on gates visited in this run.")
+H1 = Gate(
+    "H1",
+    "The kernel and ngspice agree on node voltages, on gates visited in this run: within 1 µV, or within 0.1 mV where "
+    "the kernel runs a table of a vendor's model.",
+)
 H2 = Gate("H2", "On ideal parts, at least 90% of tasks end at zero error.")
 H3 = Gate("H3", "CDS ends with less error than uncorrected learning.")
 H4 = Gate("H4", "CDS recovers at least 80% of the gap from uncorrected learning to ideal parts.")
@@ -32,6 +33,11 @@ def judge(tier: Tier) -> list[Verdict]:
     ]
 
 
+def agreement_limit(tier: Tier) -> float:
+    """V. A looser --table-tolerance does not widen it."""
+    return 1e-4 if tier.settings.model else 1e-6
+
+
 def _agreement(tier: Tier) -> Verdict:
     if tier.settings.engine != "ngspice":
         return H1.skip("This run used the kernel alone.")
@@ -41,11 +47,7 @@ def _agreement(tier: Tier) -> Verdict:
         f"Largest difference {worst:.2g} V, over {runs['audited_states'].sum():,} of {runs['steady_states'].sum():,} "
         f"steady states, taken from all along {len(runs):,} runs. ngspice found no solution in {failed} runs."
     )
-    if tier.settings.model:
-        return H1.skip(
-            f"The kernel runs a table of your transistor, which is not meant to agree so closely. {evidence}"
-        )
-    return H1.judge(worst <= AGREEMENT and not failed, evidence)
+    return H1.judge(worst <= agreement_limit(tier) and not failed, evidence)
 
 
 def _on_every_side(

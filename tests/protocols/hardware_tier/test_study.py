@@ -72,16 +72,13 @@ def test_ngspice_runs_are_audited_and_match_the_kernels(study, tmp_path, element
 
 
 @pytest.mark.spice
-def test_a_designers_card_is_run_but_not_held_to_the_kernel(study, tmp_path):
+def test_a_vendors_table_is_held_to_its_model(study, tmp_path):
     card = tmp_path / "card.lib"
-    card.write_text(".model mine nmos level=1 kp=8.5e-4 vto={missing}")
-    with pytest.raises(circuits.InputError, match="rejected"):
-        study(model=card)
-    card.write_text(".model mine nmos level=1 kp=8.5e-4 vto=1.2")
-    findings = study(model=card, conditions=("clean",), epochs=1)
-    assert outcomes(findings)["H1"] == "not_evaluated" and findings.runs["kernel_miss"].min() > 1e-6
-    with pytest.raises(circuits.InputError, match=r"card\.lib"):
-        build_deck(Options(runs=tmp_path / "out" / "runs.csv", row=2))
+    card.write_text(".model mine nmos level=1 kp=8.5e-4 vto=0.8")
+    findings = study(model=card, body="second", conditions=("clean",), epochs=1)
+    assert outcomes(findings)["H1"] == "pass" and findings.runs["kernel_miss"].min() > 0
+    card.unlink()
+    assert ".model mine nmos" in build_deck(Options(runs=tmp_path / "out" / "runs.csv", row=2))
 
 
 class Biased:
@@ -97,18 +94,19 @@ def test_the_audit_finds_an_engine_that_is_slightly_wrong():
     assert audit.audit_columns(training, engine)["kernel_miss"] == pytest.approx([2e-6, 2e-6])
 
 
-def judged(clean, raw, cds, miss=1e-9, status="ok"):
+def judged(clean, raw, cds, miss=1e-9, status="ok", model=None):
     def outcome(errors):
         runs = pd.DataFrame({"final_error": np.resize(errors, 40), "kernel_miss": miss, "status": status})
         return Outcome(None, runs.assign(audited_states=1, steady_states=1), None, None)
 
-    tier = Tier(Settings(), {4: {"clean": outcome(clean), "raw": outcome(raw), "cds": outcome(cds)}})
+    tier = Tier(Settings(model=model), {4: {"clean": outcome(clean), "raw": outcome(raw), "cds": outcome(cds)}})
     return [verdict.id for verdict in gates.judge(tier) if verdict.outcome != "pass"]
 
 
 def test_each_gate_can_fail():
     assert judged([0] * 9 + [0.1], 0.5, 0.1) == []
     assert judged(0, 0.5, 0, miss=2e-6) == judged(0, 0.5, 0, status="not_converged") == ["H1"]
+    assert [judged(0, 0.5, 0, miss=miss, model="a.lib") for miss in (9e-5, 2e-4)] == [[], ["H1"]]
     assert judged([0] * 7 + [0.1], 0.5, 0) == ["H2"]
     assert judged(0, 0.5, 0.11) == ["H4"]
     assert judged(0, 0.5, [0, 0.95]) == judged(0, 0, 0) == ["H3", "H4"]
