@@ -10,13 +10,6 @@ from netlists.models.numbers import spice_number
 from netlists.models.statements import Statement, split
 from netlists.models.transistors import card_kind
 
-_OUR_PARAMETERS = {
-    *("gain", "shift"),
-    *("rate", "fgain", "cgain", "fshift", "cshift", "offset", "hgain", "pedestal", "trim"),
-    *("fdrift", "cdrift", "mdrift", "pdrift", "ddrift", "centre", "slope", "bend"),
-    *("lowest", "highest", "taper", "doffset"),
-}
-
 
 def _claim(deck: Deck, name: str, value: str) -> bool:
     """Whether this is the first part to define `name`. ngspice would let one of two definitions win in silence."""
@@ -28,15 +21,14 @@ def _claim(deck: Deck, name: str, value: str) -> bool:
     return is_first
 
 
-def _unshadowed(statements: list[Statement]) -> Library:
+def _unshadowed(statements: list[Statement], library: Library, deck: Deck) -> list[str]:
     """ngspice looks for a parameter in each enclosing subcircuit first, and would find ours of the same name."""
-    library = Library(statements)
-    parameters = [name for each in library.definitions if each.head.keyword == ".param" for name in each.names]
-    if not (clashes := "|".join(sorted(set(parameters) & _OUR_PARAMETERS))):
-        return library
-    # On a card, a name before an equals sign is the simulator's own.
-    patterns = {True: rf"(?i)\b({clashes})\b(?!\s*=(?!=))", False: rf"(?i)\b({clashes})\b"}
-    return Library(s._replace(text=re.sub(patterns[s.keyword == ".model"], r"own_\1", s.text)) for s in statements)
+    parameters = {name for each in library.definitions if each.head.keyword == ".param" for name in each.names}
+    if not (clashes := "|".join(parameters & deck.parameters)):
+        return [statement.text for statement in statements]
+    # On a card, a name before an equals sign or a bracket is the simulator's own.
+    patterns = {True: rf"(?i)\b({clashes})\b(?!\s*(?:\(|=(?!=)))", False: rf"(?i)\b({clashes})\b"}
+    return [re.sub(patterns[each.keyword == ".model"], r"own_\1", each.text) for each in statements]
 
 
 def checked_lines(lines: str) -> str:
@@ -48,7 +40,7 @@ def checked_lines(lines: str) -> str:
 
 def add_definitions(deck: Deck, heading: str, text: str, *, is_edge: bool = False) -> None:
     """What an earlier part has brought, such as the same op-amp, is left out."""
-    library, lines, temperature = _unshadowed(split(text, "a part's definitions")), [], 27.0
+    library, lines, temperature = Library(split(text, "a part's definitions")), [], 27.0
     if (mode := stated_mode(text)) and _claim(deck, "ngspice's mode", mode):
         lines.append(compatibility_line(mode).strip())
     for statement in library.loose:
@@ -68,8 +60,10 @@ def add_definitions(deck: Deck, heading: str, text: str, *, is_edge: bool = Fals
         name: _claim(deck, name, "\n".join(each.text for definition in definitions for each in definition.statements))
         for name, definitions in library.named.items()
     }
-    for definition in library.definitions:
-        if any(fresh[name] for name in definition.names):
-            lines.append(checked_lines("\n".join(statement.text for statement in definition.statements)))
-    if lines:
-        deck.add(comment(heading) + "\n".join(lines))
+    new = [definition for definition in library.definitions if any(fresh[name] for name in definition.names)]
+    statements = [statement for definition in new for statement in definition.statements]
+    for statement in statements:
+        require_harmless(statement)
+    if lines or statements:
+        # The subcircuits that will enclose this part are not all in the deck yet.
+        deck.add(lambda: comment(heading) + "\n".join([*lines, *_unshadowed(statements, library, deck)]))

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 from PySpice.Spice.Netlist import Netlist, SubCircuit
@@ -70,8 +71,14 @@ class Deck:
         self._marks_parameters = marks_parameters
         self._parts: list[object] = [f"* clln-lab {kind} deck{': ' + quoted(title) if title else ''}\n"]
 
-    def add(self, *parts: object) -> None:
+    def add(self, *parts: str | Netlist | Callable[[], str]) -> None:
+        """A function is called for its text once the deck is whole."""
         self._parts += parts
+
+    @property
+    def parameters(self) -> set[str]:
+        """Those of our subcircuits."""
+        return {name for part in self._parts if isinstance(part, SubCircuit) for name in part.parameters}
 
     def section(self, description: str) -> Netlist:
         netlist = Netlist()
@@ -83,5 +90,6 @@ class Deck:
         return closed("\n\n".join(filter(None, map(self._written, self._parts))) + "\n")
 
     def _written(self, part: object) -> str:
-        text = str(part).strip()
-        return text if self._marks_parameters or isinstance(part, str) else re.sub(r"(?m)^(X.*) params:", r"\1", text)
+        text = str(part() if callable(part) else part).strip()
+        is_ours = isinstance(part, Netlist)
+        return re.sub(r"(?m)^(X.*) params:", r"\1", text) if is_ours and not self._marks_parameters else text
