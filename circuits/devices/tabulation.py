@@ -75,11 +75,6 @@ def mirrored(sweep: Sweep, polarity: int) -> Sweep:
     return lambda x, y, maps: polarity * sweep(x, y, polarity * maps)
 
 
-def conductance_curve(sweep: Sweep, gates: Floats) -> Floats:
-    """S at each of `gates`, with both nodes near ground."""
-    return _channel(sweep, gates, np.zeros(1), np.zeros(1), 1e-3)[0]
-
-
 def _find_threshold(sweep: Sweep, limits: Floats, floats: bool) -> tuple[Floats, float, float]:
     """The gate at which the device turns on, as `Spline.threshold`; in V, how sharply; and its greatest conductance."""
     (lowest, highest), nodes = limits

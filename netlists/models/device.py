@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ import numpy as np
 import circuits
 from circuits.checks import finite_array, require_choice, require_number
 from circuits.devices import tabulation
+from circuits.devices.base import Element
 from circuits.devices.measured import Curves
 from circuits.devices.table import TableDevice
 from circuits.devices.tabulation import GATE_MARGIN, tabulate
@@ -30,6 +32,8 @@ TOLERANCE = 1e-4
 MAX_VOLTS = 1000
 _MEASURED = (".csv", ".tsv", ".xlsx")
 _MEASURED_MARGIN = 0.08
+_BOARD_NODES = (0.0, 0.45)
+_READS_FILE = re.compile(r"file\s*=", re.IGNORECASE)
 
 
 def read_device(
@@ -73,6 +77,8 @@ def read_device(
     paths = [Path(each).expanduser() for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     if not paths:
         raise InputError("path is empty, but must name a model file.")
+    for key in learning:
+        require_choice("A further keyword", key, [field.name for field in dataclasses.fields(Element)])
     is_measured = paths[-1].suffix.lower() in _MEASURED
     if tolerance is None:
         tolerance = 10 * TOLERANCE if is_measured else TOLERANCE
@@ -89,7 +95,7 @@ def read_device(
         sizes = [f"{side} {size * 1e6:g} µm" for side, size in zip(request._fields, request[:2], strict=False) if size]
         label = [transistor.name, *[f"corner {corner}"] * bool(corner), *sizes, f"{request.temperature:g} °C"]
         device = _swept(", ".join(label), placement, transistor, gate_range, node_range or NODE_RANGE, tolerance)
-        _report_gate(device, gate_range is None, note)
+        _report_ranges(device, gate_range is None, note)
     if device.error > tolerance:
         raise InputError(
             f"The best table of {device.name} is off by {device.error * 1e3:.2g} mV, but the tolerance is "
@@ -135,9 +141,10 @@ def _swept(
     from numba_kernels.cache import digest, fingerprint, user_folder
 
     sources = fingerprint(Path(__file__), Path(tabulation.__file__))
-    key = digest(name, placement, gate_range, node_range, tolerance, sources, ngspice_version())
+    key = digest(name, placement, transistor.oxide, gate_range, node_range, tolerance, sources, ngspice_version())
     folder = os.environ.get("CLLN_TABLE_CACHE") or user_folder()
-    cached = Path(folder, f"table-{key[:32]}.npz") if folder else None
+    # A code model's file of data is no part of the key.
+    cached = Path(folder, f"table-{key[:32]}.npz") if folder and not _READS_FILE.search(placement.definitions) else None
     # ngspice's warnings come from this first sweep, so they are heard whether or not there is a table yet.
     Tracer(placement)(np.zeros(1), np.zeros(2), np.zeros((1, 3, 3)))
     with suppress(InputError):
@@ -154,28 +161,34 @@ def _swept(
         with warnings.catch_warnings(action="ignore"):
             turn_on = find_turn_on(sweep, transistor.kinds, transistor.oxide, node_range)
             gates = turn_on.gate_settings(gate_range)
+            turn_on.require_on(gates["gate_range"], node_range)
             limits = np.array([np.add(gates["gate_range"], [-GATE_MARGIN, GATE_MARGIN]), node_range])
             spline, error = tabulate(sweep, limits, turn_on.polarity, lifts and not placement.has_rail, tolerance)
     except (InputError, SimulationError) as failure:
         raise InputError(f"Cannot make a table of {name}. {failure}") from None
     spice: dict[str, Any] = {"definitions": placement.preamble, "lines": placement.edge(multiplies)}
     device = TableDevice(name=name, spline=spline, error=error, **spice, **gates)
-    with suppress(InputError):  # A cache that cannot be written only costs time.
+    with suppress(InputError, OSError):  # A cache that cannot be written only costs time.
         if cached:
+            cached.unlink(missing_ok=True)  # Saving would spare a damaged file, as one that is not ours.
             circuits.save_network(cached, circuits.periodic_grid(4, device))
     return device
 
 
-def _report_gate(device: TableDevice, chosen_here: bool, note: Callable[[str], object]) -> None:
+def _report_ranges(device: TableDevice, chosen_here: bool, note: Callable[[str], object]) -> None:
     low, high = device.gate_range
     if chosen_here and (low, high) != (1, 5):
         note(f"The gates of {device.name} range from {low:g} to {high:g} V. Choose otherwise with gate_range.")
-    node = np.clip(0, *device.node_range)
-    leaving, arriving, _, _, conductance, *_ = device.spline.evaluate(device.gate_range, node, node)
-    if (share := np.abs(leaving - arriving).max() / (0.1 * np.abs(conductance).max())) > 0.01:
+    gates, nodes = np.meshgrid(device.gate_range, np.clip(_BOARD_NODES, *device.node_range))
+    leaving, arriving, _, _, conductance, *_ = device.spline.evaluate(gates, nodes, nodes)
+    leak, channel = np.abs(leaving - arriving).max(), 0.1 * np.abs(conductance).max()
+    if leak > 0.01 * channel:
+        cause = "Is gate_range beyond what the part is made for?"
+        if device.spline.polarity < 0:
+            cause = "A p-channel device's body conducts unless it is above both nodes. Give a rail as body."
         note(
-            f"Between gates of {low:g} and {high:g} V, {device.name} leaks up to {share:.0%} of its current at a drop "
-            "of 0.1 V through its gate or body. Is gate_range beyond what the part is made for?"
+            f"{device.name} leaks up to {leak:.2g} A through its gate or body, beside at most {channel:.2g} A through "
+            f"its channel at a drop of 0.1 V. {cause}"
         )
 
 

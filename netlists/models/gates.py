@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.devices.tabulation import Sweep, conductance_curve, mirrored
+from circuits.devices.tabulation import Sweep, mirrored
 from circuits.exceptions import InputError
 
 Range = tuple[float, float]
 _USUAL_GATES = (1.0, 5.0)
 _THIN_OXIDE = 7e-9
+_DROP = 1e-3
+_PIN_ORDER = "Are its pins the drain, gate and source, in order, and then any body? If not, wrap it in such a .subckt."
 _POLARITIES = {"nmos": 1, "pmos": -1, "njf": 1, "pjf": -1, "nmf": 1, "pmf": -1}
 
 
@@ -21,6 +23,16 @@ class TurnOn(NamedTuple):
     threshold: float
     ceiling: float = np.inf
     """The highest gate that the device is made for, where that is below the usual one."""
+
+    def require_on(self, gate_range: Range, node_range: Range) -> None:
+        """A range below the threshold may be meant, but not one that only ever drives the gate the wrong way."""
+        drive = max(self.polarity * (gate - node) for gate in gate_range for node in node_range)
+        if drive <= min(self.threshold, 0):
+            kind, side = ("an n-channel", "above") if self.polarity > 0 else ("a p-channel", "below")
+            raise InputError(
+                f"It is {kind} device, which turns on at gates {side} about {self.polarity * self.threshold:.1f} V, so "
+                f"it is off throughout the gate_range {gate_range}. Move that range, or leave it out."
+            )
 
     def gate_settings(self, gate_range: Range | None) -> dict[str, Any]:
         """Training starts a third of the way up the part of the range where the device is on, as the board's does."""
@@ -37,11 +49,19 @@ class TurnOn(NamedTuple):
         return {"gate_range": limits, "initial_gate": self.polarity * min(max(initial, low), high)}
 
 
+def _conductances(sweep: Sweep, gates: Floats) -> Floats:
+    """S, shape (2, gates), near ground: by the current from the first node, and by that into the second."""
+    currents = sweep(gates, np.array([0, _DROP]), np.array([[[0.0, 1, 0], [0, 0, 1], [0, 0, 0]]]))[:, 0]
+    return (currents[..., 1] - currents[..., 0]) / [[_DROP], [-_DROP]]
+
+
 def find_threshold(sweep: Sweep, polarity: int, gates: Floats) -> float:
     """Where the tangent at the steepest point meets zero. It and `gates` are in V, times the polarity."""
-    curve = conductance_curve(mirrored(sweep, polarity), gates)
+    entering, curve = _conductances(mirrored(sweep, polarity), gates)
     if not np.ptp(curve) > 0.01 * np.abs(curve).max():
-        raise InputError("Its gate does not control its current. Are its pins the drain, gate and source, in order?")
+        raise InputError(f"Its gate does not control its current. {_PIN_ORDER}")
+    if np.abs(entering - curve).max() > 0.5 * np.abs(curve).max():
+        raise InputError(f"The current that enters its drain does not leave by its source. {_PIN_ORDER}")
     slopes = np.gradient(curve, gates)
     steepest = slopes.argmax()
     return float(gates[steepest] - curve[steepest] / slopes[steepest])
@@ -58,5 +78,5 @@ def find_turn_on(sweep: Sweep, kinds: set[str], oxide: float, node_range: Range)
     # Processes run from 1 V on 1.25 nm of oxide to 1.8 V on 4 nm.
     ceiling = round(0.65 + 0.28e9 * oxide, 1) if oxide < _THIN_OXIDE else np.inf
     gates = np.linspace(-1, 1, 241) * min(ceiling, 6)
-    polarity = _POLARITIES.get(kind) or (1 if np.diff(conductance_curve(sweep, gates[[0, -1]])) > 0 else -1)
+    polarity = _POLARITIES.get(kind) or (1 if np.diff(_conductances(sweep, gates[[0, -1]])[1]) > 0 else -1)
     return TurnOn(polarity, find_threshold(sweep, polarity, gates), ceiling)

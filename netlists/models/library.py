@@ -19,7 +19,11 @@ _IDLE = (".end", ".protect", ".prot", ".unprotect", ".unprot", ".title")
 # The other options are a solver's, and the deck has its own.
 _MODEL_OPTION = re.compile(r"\b(?:scale|tnom|wnflag|def(?:l|w|ad|as))\s*=\s*[^\s,]+", re.IGNORECASE)
 _ASSIGNED = re.compile(r"([a-z_]\w*)\s*(?:\([\w\s,]*\)\s*)?=(?!=)")
-_STARTS_PROGRAM = re.compile(r"d_process|d_cosim", re.IGNORECASE)
+# ngspice would fill in a card's name or kind from a parameter, which could then spell any kind.
+_NAME = r"""[^\s=(),{}'"]+"""
+_CARD = re.compile(rf"\.model\s+{_NAME}[\s(,]+(?:ako:\s*{_NAME}\s+)?(\w+)(?![^\s(),=])", re.IGNORECASE)
+# Code models that start a program, and CIDER's numerical devices, which write their state where the card says.
+_UNSAFE_KINDS = ("d_process", "d_cosim", "numd", "nbjt", "numos")
 _BIN = re.compile(r"\.\d+$")
 
 
@@ -149,10 +153,14 @@ class Library:
 
 
 def require_harmless(statement: Statement) -> None:
-    text = statement.text.replace("\n", " ").expandtabs()
+    text = statement.text.replace("\n+", " ").expandtabs()
     if not (text.isascii() and text.isprintable()):
         raise statement.refusal("which is not plain ASCII. Retype the line.")
     if not (text[0].isalpha() or keyword_of(statement) in _INNER):
         raise statement.refusal("which cannot be part of a subcircuit in a deck. Take it out.")
-    if _STARTS_PROGRAM.search(text):
-        raise statement.refusal("but a model file may not start a program.")
+    if keyword_of(statement) != ".model":
+        return
+    if not (card := _CARD.match(text)):
+        raise statement.refusal("but a card starts with its name and its kind, as plain words. Write them out.")
+    if card[1].lower().startswith(_UNSAFE_KINDS):
+        raise statement.refusal("but a model file may not start a program or write a file, as that kind of card can.")

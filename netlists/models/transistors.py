@@ -64,6 +64,11 @@ def choose_transistor(library: Library, name: str | None, source: object) -> Def
     wrappers = {key: each for key, each in library.of_kind(".subckt").items() if len(each.head.words) in (5, 6)}
     if name is not None and (found := (cards | wrappers).get(name.lower())):
         return found
+    if name is not None and (other := library.of_kind(".subckt").get(name.lower())):
+        raise InputError(
+            f"{name} of {source} has the pins {listed(other.head.words[2:])}. Wrap it in a .subckt whose three or four "
+            "pins are the drain, gate, source and body."
+        )
     wrappers = {key: each for key, each in wrappers.items() if _has_card(library, key)} or ({} if cards else wrappers)
     lines = (each for wrapper in library.of_kind(".subckt").values() for each in wrapper.statements)
     used = {word for each in lines if each.keyword[0] in "xmjz" for word in each.words[4:]}

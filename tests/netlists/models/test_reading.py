@@ -9,6 +9,8 @@ import pytest
 
 import circuits
 import netlists
+from netlists.decks.borrowed import add_definitions
+from netlists.decks.text import Deck
 from netlists.models.transistors import Request, probe
 from netlists.models.vendor import place_transistor
 from tests.netlists.models.agreement import worst_miss
@@ -143,7 +145,14 @@ def test_the_table_agrees_with_the_model(tmp_path, text, options):
         ({"a": CARD}, {"width": 138}, "write 138u"),
         ({"a": CARD}, {"width": "wide"}, "not a number"),
         ({"a": CARD}, {"gate_range": (5, 1)}, "gate_range"),
-        ({"a": CARD + ".subckt x 1 2 3\nm1 2 1 3 3 core\n.ends"}, {}, "drain, gate and source|order of its pins"),
+        *(
+            ({"a": f".model b nmos level=8 version=3.3.0\n.subckt x {pins}\n.ends"}, {}, "drain, gate and source")
+            for pins in ("1 2 3\nm1 2 1 3 3 b", "1 2 3\nm1 1 3 2 2 b", "1 2 3 4\nm1 1 2 4 3 b")
+        ),
+        ({"a": CARD + ".subckt x d g s tj tc\n.ends"}, {"name": "x"}, "has the pins d, g, s, tj, tc"),
+        ({"a": ".model a pmos vto=-0.8"}, {"gate_range": (1, 5)}, "p-channel device, .* below about -0.8 V"),
+        ({"a": CARD}, {"gate_range": (-5, -1)}, "n-channel device, .* above about 0.8 V"),
+        ({"a": CARD}, {"widht": "2u"}, "widht"),
         ({"a": CARD}, {"tolerance": 1e-7, "body": "second"}, "tolerance"),
         ({"a": ".include b", "b": CARD + ".control\nshell touch ran\n.endc"}, {}, "may not run commands"),
         ({"a": ".subckt x d g s\na1 d g p\n.model p d_process(process_file=ls)\n.ends"}, {}, "may not start"),
@@ -154,6 +163,52 @@ def test_refusals_name_the_cause(tmp_path, files, options, message, monkeypatch)
     monkeypatch.setattr("circuits.devices.tabulation.MAX_POINTS", 0)
     with pytest.raises(circuits.InputError, match=message):
         netlists.read_device(write(tmp_path, files), **options)
+
+
+@pytest.mark.parametrize("card", ["pn numd", "pn\n+ NUMOS(", "pn (nbjt", "pn {kind}", "pn nu'rest'", "{both}"])
+def test_no_route_admits_a_card_that_writes_files(tmp_path, card):
+    text = f".subckt x d g s\nd1 d s pn save=1\n.model {card} level=1\n+ output rootfile=ran psi\n.ends"
+    path = write(tmp_path, {"a": ".lib b part", "b": f".lib part\n{text}\n.endl"})
+    for route in (
+        lambda: netlists.read_device(path),
+        lambda: netlists.read_part(path),
+        lambda: netlists.OwnParts(cds=text),
+        lambda: add_definitions(Deck("op", ""), "As saved.", text),
+    ):
+        with pytest.raises(circuits.InputError, match=r"write a file|plain words"):
+            route()
+
+
+def test_a_p_channel_devices_conducting_body_is_noted(tmp_path):
+    notes = []
+    netlists.read_device(write(tmp_path, {"a": ".model p pmos level=8 version=3.3.0"}), note=notes.append)
+    assert "Give a rail as body" in notes[-1]
+
+
+def test_the_cache_is_never_stale_and_survives_damage(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLLN_TABLE_CACHE", str(tmp_path / "cache"))
+    corners = "".join(f".lib {name}\n.param v={v}\n.include b\n.endl\n" for name, v in (("tt", -2), ("ss", -1.5)))
+    path = write(tmp_path, {"a": corners, "b": ".model a nmos vto={v} kp=1e-4 is=0"})
+
+    def current(**options):
+        return float(netlists.read_device(path, note=print, gate_range=(1, 5), **options).current(3, 0.2, 0))
+
+    first = current()
+    (cached,) = (tmp_path / "cache").iterdir()
+    whole = cached.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole[:5000] + bytes(64) + whole[5064:]):
+        cached.write_bytes(damaged)
+        assert current() == first and cached.stat().st_size == len(whole)
+    others = [current(corner="ss"), current(width="20u"), current(temperature=85)]
+    write(tmp_path, {"b": ".model a nmos vto={v} kp=3e-4 is=0"})
+    assert len({first, *others}) == 4 and current() == pytest.approx(3 * first, rel=1e-4)
+
+
+def test_a_parts_parameters_are_not_shadowed_by_ours():
+    text = ".param doffset=1 spare=0\n.subckt c in out sample\ne1 out 0 in 0 {doffset+spare}\n.ends"
+    settings = {"exposure": 0.01, "epochs": 1, "condition": "cds", "own": netlists.OwnParts(cds=text)}
+    deck = netlists.learning_deck(circuits.periodic_grid(), 2.33, circuits.ring_tasks()[0], **settings)
+    assert ".param own_doffset=1 spare=0" in deck and "{own_doffset+spare}" in deck
 
 
 def test_a_size_outside_every_bin_lists_them():
