@@ -23,6 +23,7 @@ plugins:
             show_root_full_path: false
             show_source: false
             separate_signature: true
+            line_length: 100
             merge_init_into_class: true
             members_order: source
             filters: ["!^_"]
