@@ -105,7 +105,7 @@ class Clamp:
 
     @classmethod
     def gradient(cls, conductance: float = 1e-4) -> "Clamp":
-        """A baseline with no measurement: descend the loss's exact gradient, at the rate of `current(conductance)`."""
+        """A baseline with no measurement: descend the exact gradient, at the rate of `current(conductance)`, in S."""
         push = _in_proportion("conductance", conductance)
         return cls(push, injects=True, exact=True, name=f"gradient({conductance})")
 

@@ -304,12 +304,12 @@ class Network:
         return self._unreached(self.edges[self.present])
 
     def driven_voltages(self, inputs: ArrayLike) -> NDArray[np.float64]:
-        """The voltages of `driven_nodes`, one row for each row of `inputs`."""
+        """V at `driven_nodes`, with a row for each of `inputs` (V, shape (samples, varying sources))."""
         rows = finite_array("inputs", np.atleast_2d(inputs), (None, len(self.sources)))
         return np.hstack([rows, np.tile(list(self.constants.values()), (len(rows), 1))])
 
     def read_outputs(self, voltages: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The outputs of node voltages, along the last axis."""
+        """The outputs in V, shape (…, outputs), of `voltages` in V, shape (…, nodes)."""
         columns = [
             voltages[..., output.plus] - voltages[..., output.minus]
             if isinstance(output, Difference)
