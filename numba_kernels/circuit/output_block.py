@@ -1,41 +1,38 @@
 """The small dense system of the output nodes, which is all that differs between a free and a clamped state."""
 
 from numba_kernels.compilation import subroutine
-from numba_kernels.lanes import Vectors, any_lane, splat, where
-
-_ROWS = 4
+from numba_kernels.lanes import Vectors, splat, where
 
 
 @subroutine
 def factorise_outputs(size: int, schur: Vectors, transpose: bool, held: Vectors, block: Vectors) -> None:
     """LU of the output block. A held node's equation becomes "this voltage is given", lane by lane."""
-    # A few rows at a time stay in the first-level cache, and share each reading of a row above them.
-    for first in range(0, size, _ROWS):
-        stop = min(first + _ROWS, size)
+    # Four rows at a time share each reading of a row above them.
+    for first in range(0, size, 4):
+        stop = min(first + 4, size)
         for row in range(first, stop):
             line, is_held = block + row * size, held[row] != 0.0
             for column in range(size):
                 entry = schur[column * size + row if transpose else row * size + column]
                 line[column] = where(is_held, 1.0 if column == row else 0.0, entry)
-        pivot = 0
-        while pivot < stop:
-            above, paired = block + pivot * size, pivot + 1 < first
-            if pivot >= first:
-                above[pivot] = splat(1.0) / above[pivot]
-            for row in range(max(first, pivot + 1), stop):
+        # Past the end, the last row is repeated.
+        line0, line1 = block + first * size, block + min(first + 1, stop - 1) * size
+        line2, line3 = block + min(first + 2, stop - 1) * size, block + (stop - 1) * size
+        for column in range(size if first else 0):
+            a0, a1, a2, a3 = line0[column], line1[column], line2[column], line3[column]
+            for k in range(min(column, first)):
+                y = block[k * size + column]
+                a0, a1, a2, a3 = a0 - line0[k] * y, a1 - line1[k] * y, a2 - line2[k] * y, a3 - line3[k] * y
+            y = block[column * size + column] if column < first else splat(1.0)
+            line0[column], line1[column], line2[column], line3[column] = a0 * y, a1 * y, a2 * y, a3 * y
+        for pivot in range(first, stop):
+            above = block + pivot * size
+            above[pivot] = splat(1.0) / above[pivot]
+            for row in range(pivot + 1, stop):
                 line = block + row * size
                 line[pivot] = factor = line[pivot] * above[pivot]
-                if paired:
-                    # Two pivots in one pass halve the stores.
-                    following = above + size
-                    line[pivot + 1] = second = (line[pivot + 1] - factor * above[pivot + 1]) * following[pivot + 1]
-                    if any_lane((factor != 0.0) | (second != 0.0)):
-                        for column in range(pivot + 2, size):
-                            line[column] = line[column] - factor * above[column] - second * following[column]
-                elif any_lane(factor != 0.0):
-                    for column in range(pivot + 1, size):
-                        line[column] -= factor * above[column]
-            pivot += 1 + paired
+                for column in range(pivot + 1, size):
+                    line[column] -= factor * above[column]
 
 
 @subroutine
