@@ -14,7 +14,7 @@ def measure() -> Iterator[Result]:
     else:
         kind, runs = "synthetic", simulated_recordings(seed=0)
     (seconds,) = best_times(lambda: circuits.calibrate(runs), rounds=1)
-    yield Result(f"Calibrate a twin on {len(runs)} {kind} ring runs", seconds, 120, "Time limit", target=1)
+    yield Result(f"Calibrate a twin on {len(runs)} {kind} ring runs", seconds, 60, "Time limit", target=1)
 
 
 if __name__ == "__main__":

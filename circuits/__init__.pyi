@@ -2,7 +2,7 @@ from .board.calibration.procedure import Calibration as Calibration
 from .board.calibration.procedure import calibrate as calibrate
 from .board.calibration.replay import Replay as Replay
 from .board.calibration.replay import replay as replay
-from .board.calibration.twin import Twin as Twin
+from .board.calibration.twin import BoardTwin as BoardTwin
 from .board.recordings.experiment import Experiment as Experiment
 from .board.recordings.folders import read_recordings as read_recordings
 from .board.recordings.plain import save_recording as save_recording

@@ -14,14 +14,15 @@ from protocols.board_twin import figures
 from protocols.board_twin.forecast import VARIANTS, Forecast
 from protocols.board_twin.trials import Trial
 
-_SHOWN_RUNS = 10
+_SHOWN_RUNS = 6
 _FEW = 4
-"""Fewer fitted runs than this earn a warning, and fewer tasks no interval."""
+"""Fewer fitted runs than this earn a warning."""
 _COLUMNS = {
     "recording": "Recording",
     "clamp": "Clamp",
     "node_rms_error": "Node RMS error (V)",
-    "final_gate_correlation": "Final gate correlation",
+    "final_gate_correlation": "Final gates' correlation, twin",
+    "peer_gate_correlation": "The same, mean of fitted runs",
     "final_output_error": "Final output RMS error (V)",
     "measured_error": "Final error, measured",
     "predicted_error": "Final error, twin",
@@ -34,42 +35,54 @@ def counted(number: int, noun: str) -> str:
 
 def weak_evidence(fitted: Sequence[Recording]) -> list[str]:
     """Node voltages are pinned down by any run, but learning is not."""
-    if all(each.alternates for each in fitted):
-        cause = "Every fitted run alternates tasks"
-    elif all(each.clamp != "standard" for each in fitted):
+    if all(each.clamp != "standard" for each in fitted):
         cause = "Every fitted run is overclamped"
     elif len(fitted) < _FEW:
         cause = f"The fit rests on {counted(len(fitted), 'run')}"
     else:
         return []
-    return [f"{cause}, so the learning rate and the forecast are rough. Add one-task runs under standard clamping."]
+    return [f"{cause}, so the learning rate and the forecast are rough. Add runs under standard clamping."]
 
 
-def accuracy(results: Mapping[str, Any]) -> str:
-    clauses = [
-        f"free nodes are right to {1e3 * results['node_median_error']:.2f} mV (median) and "
-        f"{1e3 * results['node_rms_error']:.2f} mV (RMS)"
-    ]
-    if np.isfinite(correlation := results["final_gate_correlation"]):
-        clauses.append(f"final gates correlate by {correlation:.2f} under standard clamping")
-    if np.isfinite(share := results["error_within_one_sample"]):
-        clauses.append(f"the final error is right to one sample in {share:.0%} of classification runs")
-    return "; ".join(clauses) + "."
+def _voltages(results: Mapping[str, Any]) -> str:
+    median, rms = 1e3 * results["node_median_error"], 1e3 * results["node_rms_error"]
+    return f"{median:.2f} mV (median) and {rms:.2f} mV (RMS)"
+
+
+def _learning(results: Mapping[str, Any]) -> str:
+    clauses = []
+    for clamping, own, peers in (
+        ("standard clamping", "final_gate_correlation", "peer_gate_correlation"),
+        ("overclamping", "overclamped_gate_correlation", "overclamped_peer_correlation"),
+    ):
+        if np.isfinite(results[own]):
+            rival = f" (the mean of the fitted runs: {results[peers]:.2f})" if np.isfinite(results[peers]) else ""
+            clauses.append(f"{results[own]:.2f} under {clamping}{rival}")
+    if not clauses:
+        return "No run has readings of its final gates."
+    sentence = f"Its final gates correlate with the board's by {' and by '.join(clauses)}"
+    if not np.isnan(error := results["combined_error_factor"]):
+        sentence += (
+            f", and it misses a cycle's error by a factor of {error:.2f} and its span by {results['span_factor']:.2f}"
+        )
+    return f"{sentence}."
 
 
 def _error_text(forecast: Forecast, error: Interval) -> str:
-    return format(
-        error if len(forecast.errors["raw"]) >= _FEW else error.estimate, ".1%" if forecast.loss == "hinge" else ".3g"
-    )
+    return format(error, ".1%" if forecast.loss == "hinge" else ".2g")
 
 
-def forecast_headline(forecast: Forecast, results: Mapping[str, Any]) -> str:
-    if not results["tasks"]:
-        return "There is no forecast, because its runs failed numerically."
-    raw, sdil, cds = (_error_text(forecast, results["final_error"][name]) for name in ("raw", "sdil", "cds"))
+def answer(results: Mapping[str, Any], forecast: Forecast) -> str:
+    outlook = "There is no forecast, because its runs failed numerically."
+    if tasks := results["forecast"]["tasks"]:
+        raw, sdil = (_error_text(forecast, results["forecast"]["final_error"][name]) for name in ("raw", "sdil"))
+        outlook = (
+            f"It forecasts, with no measurement to check it, that ideal SDIL would take the final training error on "
+            f"{counted(tasks, 'recorded task')} from {raw} to {sdil}{' V²' * (forecast.loss != 'hinge')}."
+        )
     return (
-        f"Forecast, not measurement: on {counted(results['tasks'], 'recorded task')} this board's final error would "
-        f"go from {raw} to {sdil} with SDIL, and to {cds} with CDS."
+        f"On {counted(results['runs'], 'run')} left out of the fit ({results['validation']}), the twin has the node "
+        f"voltages right to {_voltages(results)}. {_learning(results)} {outlook}"
     )
 
 
@@ -82,7 +95,10 @@ def board_section(calibration: Calibration, runs: int) -> Section:
         "Body effect (√V)": element.body_effect,
         "Gate limits (V)": "{:.2f} to {:.2f}".format(*element.gate_range),
         "Learning rate γ (1/(V·s))": f"{element.learning_rate:,.0f}",
-        "Slew limit (1/s)": element.slew_limit,
+        "Slew limit (1/s)": element.slew_limit or "none",
+        "Stiffness of the gates' limits (1/s)": twin.limit_stiffness,
+        "Clamp offset, hinge and squared loss (mV)": ", ".join(f"{1e3 * each:.1f}" for each in twin.clamp_offset),
+        "Days with offsets of their own": len(twin.days) or "none",
         f"Resistance of sources {sources} (Ω)": ", ".join(f"{each:.1f}" for each in twin.source_resistance[sources]),
         "Their offsets (mV)": ", ".join(f"{1e3 * each:.1f}" for each in twin.source_offset[sources]),
         "Read-out offset, SD (mV)": 1e3 * twin.read_offset[0].std(),
@@ -95,15 +111,20 @@ def board_section(calibration: Calibration, runs: int) -> Section:
         "Amplifier offset mismatch, SD (mV)": 1e3 * np.subtract(*chip.input_offset).std(),
     }
     open_entries = {
-        name: f"{len(entries)} of {calibration.doubt[name].size} entries are not pinned down one by one."
+        name.replace(
+            "_", " "
+        ): f"{len(entries)} of {calibration.doubt[name].size} entries are not pinned down one by one."
         for name, entries in calibration.undetermined.items()
     }
-    undetermined = {**open_entries, **{name: f"Not fitted. {why}" for name, why in NEVER_FITTED.items()}}
+    undetermined = {
+        **open_entries,
+        **{name.replace("_", " "): f"Not fitted. {why}" for name, why in NEVER_FITTED.items()},
+    }
     return Section(
         "The calibrated board",
         [
             f"Fitted to {counted(runs, 'run')}, and saved as twin.npz for circuits.load_network.",
-            Table("Parameters", pd.DataFrame(values.items(), columns=["Parameter", "Value"]), terminal=True),
+            Table("Parameters", pd.DataFrame(values.items(), columns=["Parameter", "Value"])),
             Table("What the data do not determine", pd.DataFrame(undetermined.items(), columns=["Parameter", "Why"])),
         ],
     )
@@ -111,30 +132,63 @@ def board_section(calibration: Calibration, runs: int) -> Section:
 
 def trial_section(title: str, name: str, trials: Sequence[Trial], results: Mapping[str, Any]) -> Section:
     runs = pd.DataFrame([trial.row() for trial in trials])
-    nominal = results["nominal_board"]
     text = (
-        f"On {counted(len(trials), 'run')}, {accuracy(results)} Nodes are predicted from the recorded gates and "
-        f"the commands; the board as designed is off by {1e3 * nominal['node_median_error']:.1f} mV (median) and "
-        f"{1e3 * nominal['node_rms_error']:.1f} mV (RMS). Everything else is replayed from the initial gates."
+        f"On {counted(len(trials), 'run')}, the twin predicts the free copy's nodes from the recorded gates and the "
+        f"commands to {_voltages(results)}. The board as designed is off by {_voltages(results['nominal_board'])}. "
+        f"Everything else is replayed from a run's initial gates and settings. {_learning(results)}"
     )
-    if np.isfinite(peers := results["peer_gate_correlation"]):
-        text += f" With no model, the mean final gates of the fitted runs correlate by {peers:.2f}."
+    if np.isfinite(alike := results["task_peer_correlation"]):
+        text += (
+            f" Where fitted runs had the very same task and standard clamping, their mean correlates by {alike:.2f}."
+        )
+    if not all(trial.has_fitted_layout for trial in trials):
+        text += " Runs whose terminals no fitted run shares are predicted by the twin of another layout."
+    table = runs[list(_COLUMNS)].assign(clamp=runs.clamp.str.replace("_", " ")).rename(columns=_COLUMNS)
+    caption = "Prediction against measurement. On the diagonals they agree."
     blocks: list[str | Table | Figure] = [
         text,
-        Figure(
-            f"{name}_agreement", "Prediction against measurement.", partial(figures.draw_agreement, trials), (7, 2.5)
-        ),
-        Table("Each run", runs[list(_COLUMNS)].rename(columns=_COLUMNS)),
+        Figure(f"{name}_agreement", caption, partial(figures.draw_agreement, trials), (7, 2.7)),
+        Table("Each run", table),
     ]
-    if steady := [trial for trial in trials if not trial.recording.alternates]:
-        shown = [steady[index] for index in np.linspace(0, len(steady) - 1, min(_SHOWN_RUNS, len(steady)), dtype=int)]
-        caption = f"{len(shown)} of the runs, evenly chosen. On the right, dots are measured and lines predicted."
-        blocks.append(
-            Figure(f"{name}_replays", caption, partial(figures.draw_replays, shown), (7, 0.4 + 1.4 * len(shown)))
-        )
+    shown = [trials[index] for index in np.linspace(0, len(trials) - 1, min(_SHOWN_RUNS, len(trials)), dtype=int)]
+    caption = (
+        f"{len(shown)} of the runs, one in each row. Each colour is an edge or, on the right, a sample, with dots "
+        "measured and lines predicted. Where tasks alternate, only the ends of whole cycles are drawn."
+    )
+    blocks.append(Figure(f"{name}_replays", caption, partial(figures.draw_replays, shown), (7, 0.4 + 1.5 * len(shown))))
     if "period" in runs and len(cycling := runs.dropna(subset=["measured_span", "predicted_span"])):
         blocks.append(Figure(f"{name}_cycles", "Alternating tasks.", partial(figures.draw_cycles, cycling), (7, 2.8)))
     return Section(title, blocks)
+
+
+def drift_section(drift: Sequence[Mapping[str, Any]]) -> Section:
+    rows = [
+        (
+            row["apart"],
+            "same" if row["same_task"] else "different",
+            row["runs"],
+            f"{row['rms_change']:.3f}",
+            f"{row['rms_offset']:.2f}",
+        )
+        for row in drift
+    ]
+    columns = ["Runs apart by", "Tasks", "Runs", "RMS change (V/s)", "RMS offset (V/s)"]
+    return Section(
+        "How far the edges' offsets drift",
+        [
+            "Each edge's multiplier offset is read from the opening of each run, and scaled to the default learning "
+            "rate of 1,377 /(V·s). The 95% intervals are over edges. Between runs of the same task most of the "
+            "model's error cancels, and the change within an hour bounds the noise of the method. Between different "
+            "tasks it does not cancel, so those rows are upper bounds.",
+            Figure(
+                "drift",
+                "The change of an edge's offset between two runs.",
+                partial(figures.draw_drift, drift),
+                (5, 2.8),
+            ),
+            Table("Drift of the offsets", pd.DataFrame(rows, columns=columns), terminal=True),
+        ],
+    )
 
 
 def forecast_section(forecast: Forecast, results: Mapping[str, Any]) -> Section:
@@ -147,10 +201,16 @@ def forecast_section(forecast: Forecast, results: Mapping[str, Any]) -> Section:
         [
             "Nothing here was measured. The twin learns each recorded task from its recorded initial gates under "
             "standard clamping. The subtraction is assumed to come before the gate's saturating driver, and the "
-            "sample-and-hold of CDS has the hardware tier's errors, which are our choice. Intervals are over tasks; "
-            "they leave out the doubt in the twin itself.",
+            "sample-and-hold of CDS has the hardware tier's errors, which are our choice. The 95% intervals "
+            "combine the doubt in the twin, from six other twins that the recordings allow, with the spread "
+            "over tasks where there are four or more. The last three boards are imagined, and have only the latter. No "
+            "interval covers what the form of the model leaves out.",
             *([f"{results['failed']} tasks are left out, as a run failed numerically."] if results["failed"] else []),
-            Figure("forecast", "Forecast error, averaged over tasks.", partial(figures.draw_forecast, forecast)),
-            Table("Forecast", pd.DataFrame(rows, columns=["Board", "Final error", "Gain over raw"]), terminal=True),
+            Figure(
+                "forecast",
+                "Forecast error, averaged over tasks. Bands span the other twins.",
+                partial(figures.draw_forecast, forecast),
+            ),
+            Table("Forecast", pd.DataFrame(rows, columns=["Board", "Final error", "Gain"]), terminal=True),
         ],
     )

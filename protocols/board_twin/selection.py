@@ -1,23 +1,30 @@
 """Decide which recordings are fitted and which are predicted."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import circuits
 from circuits import Recording
+from circuits.board.recordings.experiment import Layout
 from circuits.exceptions import InputError
 from protocols.board_twin.settings import Settings
 from protocols.board_twin.simulated import simulated_recordings
 
 
 @dataclass(frozen=True)
-class Selection:
+class SetUp:
+    """One layout of terminals, which gets a twin of its own."""
+
     fitted: list[Recording]
-    """All of one layout."""
     folds: list[list[Recording]]
-    """The parts of `fitted` that are left out in turn; none when other runs of that layout are held out."""
+    """The parts of `fitted` that are left out in turn; none when there are held-out runs."""
     unseen: list[Recording]
-    """Never fitted: the held-out ones, and those of other layouts."""
+    """Never fitted. The first set-up also predicts the runs whose layout has no twin."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    set_ups: list[SetUp]
+    """The first is the one that is judged, saved and forecast."""
     left_aside: list[str]
     """A sentence for each file that is not used."""
 
@@ -39,9 +46,13 @@ def select(settings: Settings) -> Selection:
     if settings.held_out and not held_out:
         raise InputError("Every recording of --held-out is also in --recordings. Give runs that the twin does not fit.")
 
-    # Checkpoints of alternating tasks are too far apart to show the gates' speed well.
-    layout = Counter(each.layout for each in [run for run in given if not run.alternates] or given).most_common(1)[0][0]
-    nominal = circuits.Twin.nominal(layout)
+    def rank(layout: Layout) -> tuple[int, ...]:
+        own = [run for run in given if run.layout == layout]
+        return sum(run.layout == layout for run in held_out), sum(not run.alternates for run in own), len(own)
+
+    layouts = sorted(dict.fromkeys(run.layout for run in given), key=rank, reverse=True)
+    layouts.sort(key=lambda layout: rank(layout)[2] < 2 and not rank(layout)[0])
+    nominal = circuits.BoardTwin.nominal(layouts[0])
 
     def is_modelled(recording: Recording) -> bool:
         try:
@@ -53,16 +64,20 @@ def select(settings: Settings) -> Selection:
         return True
 
     given, held_out = list(filter(is_modelled, given)), list(filter(is_modelled, held_out))
-    fitted = [each for each in given if each.layout == layout]
-    unseen = [*held_out, *(each for each in given if each.layout != layout)]
-    if len(fitted) < (1 if held_out else 2):
-        raise InputError(
-            " ".join(
-                [f"Too few recordings to fit ({len(fitted)}). Give two of one layout, or one and --held-out.", *notes]
-            )
-        )
-    if any(each.layout == layout for each in unseen) or len(fitted) == 1:
-        return Selection(fitted, [], unseen, notes)
-    # Dealt out by clamp, so that each fold has its share of each.
-    dealt, count = sorted(fitted, key=lambda each: each.clamp), min(settings.folds, len(fitted))
-    return Selection(fitted, [dealt[fold::count] for fold in range(count)], unseen, notes)
+    if (count := rank(layouts[0])[2]) < (1 if held_out else 2):
+        advice = f"Too few recordings to fit ({count}). Give two of one layout, or one and --held-out."
+        raise InputError(" ".join([advice, *notes]))
+    layouts[1:] = [layout for layout in layouts[1:] if rank(layout)[2] >= 2]
+    set_ups = []
+    for index, layout in enumerate(layouts):
+        fitted, unseen = ([run for run in runs if run.layout == layout] for runs in (given, held_out))
+        folds = (0 if unseen else settings.folds) if index == 0 else 0 if held_out else 2
+        unseen += [run for run in (*held_out, *given) if index == 0 and run.layout not in layouts]
+        set_ups.append(SetUp(fitted, _deal(fitted, folds), unseen))
+    return Selection(set_ups, notes)
+
+
+def _deal(runs: list[Recording], folds: int) -> list[list[Recording]]:
+    """So that each fold has its share of each clamp and loss."""
+    dealt, count = sorted(runs, key=lambda run: (run.clamp, run.loss)), min(folds, len(runs)) * (len(runs) > 1)
+    return [dealt[fold::count] for fold in range(count)]

@@ -18,10 +18,10 @@ class Settings(StudySettings):
     """A folder or zip of .mat or .npz recordings. Without it, a simulated board stands in."""
     held_out: Path | None = None
     """Further recordings, to predict and never to fit. Without them, runs are left out in turn."""
-    folds: int = 5
+    folds: int = 3
     """Into how many parts cross-validation splits the runs."""
     forecast_seconds: float | None = None
-    """The learning time of the forecast; by default that of the longest fitted run."""
+    """The learning time of the forecast; by default that of a typical fitted run, up to 150,000 V⁻¹ over γ."""
     skip_unreadable: bool = False
     """List files that cannot be read in the report, instead of stopping at the first."""
 

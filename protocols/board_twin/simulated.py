@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import circuits
-from circuits import Experiment, Recording, Twin
+from circuits import BoardTwin, Experiment, Recording
 from circuits.arrays import Floats
 from circuits.board.calibration.statics import read_clamped_nodes
 
@@ -38,11 +38,11 @@ def ring_experiment(task: circuits.Task, overclamped: bool = False, steps: int =
     )
 
 
-def known_board(seed: int) -> Twin:
+def known_board(seed: int) -> BoardTwin:
     """Errors about as large as the real board's, and its two jumpers."""
     layout, random = ring_experiment(circuits.ring_tasks()[0]).layout, np.random.default_rng(seed)
     chip, nodes = _PARTS.draw(len(layout.edges), seed), layout.node_count
-    return Twin.nominal(layout).replace(
+    return BoardTwin.nominal(layout).replace(
         jumpers=((0, 10), (2, 8)),
         element=circuits.Transistor(
             threshold=0.55, body_effect=0.6, gate_range=(0.8, 4.8), learning_rate=9000.0, slew_limit=7.0
@@ -55,19 +55,20 @@ def known_board(seed: int) -> Twin:
         source_offset=random.normal(0, 2e-3, nodes),
         read_gain=random.normal(1, 0.003, (2, nodes)),
         read_offset=random.normal(0, 2e-3, (2, nodes)),
+        idle_error=2e-3,
         nudge_scale=np.array([0.95, 1.0, 0.8]),
     )
 
 
-def record(board: Twin, experiments: Sequence[Experiment], seed: int) -> list[Recording]:
+def record(board: BoardTwin, experiments: Sequence[Experiment], seed: int) -> list[Recording]:
     """Run the experiments in finer windows than a replay takes, and read the board with noise."""
     random = np.random.default_rng(seed)
     starts = list(random.normal(2.33, 0.01, (len(experiments), len(board.layout.edges))))
-    runs = circuits.replay(board, experiments, starts, longest_window=2.5e-4, threads=1)
+    runs = circuits.replay(board, experiments, starts, longest_window=2.5 / board.element.learning_rate, threads=1)
     return [_read(board, each, run, random) for each, run in zip(experiments, runs, strict=True)]
 
 
-def _read(board: Twin, experiment: Experiment, run: circuits.Replay, random: np.random.Generator) -> Recording:
+def _read(board: BoardTwin, experiment: Experiment, run: circuits.Replay, random: np.random.Generator) -> Recording:
     def noisy(values: Floats, size: float = _NODE_NOISE) -> Floats:
         return random.normal(values, size)
 
@@ -78,12 +79,13 @@ def _read(board: Twin, experiment: Experiment, run: circuits.Replay, random: np.
     free = board.read_nodes(experiment.layout, gates, inputs)
     held = free[:, experiment.output] + np.array([-0.01, 0.01])
     clamped = read_clamped_nodes(board, gates, inputs, held) if experiment.layout == board.layout else None
+    shifts = board.delivered(experiment)[0] * experiment.checkpoint_nudges[:, None] * experiment.pushes(run.outputs)
     return Recording(
         **vars(experiment),
         learning_time=experiment.steps.astype(float) * board.exposure(experiment),
         gates=noisy(run.gates, _GATE_NOISE),
         outputs=noisy(run.outputs),
-        clamped_outputs=noisy(run.outputs + board.nudge(experiment) * experiment.pushes(run.outputs)),
+        clamped_outputs=noisy(run.outputs + shifts),
         probe_checkpoints=checkpoints,
         probe_inputs=inputs,
         free_nodes=noisy(free),

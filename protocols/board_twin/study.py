@@ -1,64 +1,76 @@
-"""Calibrate, predict the runs left out, then forecast."""
+"""Calibrate, predict the runs left out, measure the drift, then forecast."""
 
 from typing import Any
 
 import pandas as pd
 
 from analysis import Findings, Section
+from circuits import Calibration, Recording
 from circuits.io.saved import network_bytes
 from protocols.board_twin import gates, report
 from protocols.board_twin.calibrations import calibrate_all
+from protocols.board_twin.drift import measure_offsets, summarise_drift
 from protocols.board_twin.forecast import run_forecast
-from protocols.board_twin.selection import select
+from protocols.board_twin.selection import Selection, select
 from protocols.board_twin.settings import Settings
 from protocols.board_twin.trials import Case, run_trials, summarise
 from protocols.runner import Runner
 
 
+def _calibrate(runner: Runner, chosen: Selection) -> tuple[list[Calibration], list[Case]]:
+    """Each set-up's whole calibration, and all that is to be predicted."""
+    sets: dict[str, tuple[list[Recording], list[Recording]]] = {}
+    for number, set_up in enumerate(chosen.set_ups):
+        sets[f"{number}"] = set_up.fitted, set_up.unseen
+        for index, fold in enumerate(set_up.folds):
+            sets[f"{number}-fold{index}"] = [each for each in set_up.fitted if each not in fold], fold
+    found = calibrate_all(runner, {name: fitted for name, (fitted, _) in sets.items()})
+    wholes = [found[f"{number}"] for number in range(len(chosen.set_ups))]
+    return wholes, [Case(found[name].twin, *runs) for name, runs in sets.items()]
+
+
 def run(settings: Settings, runner: Runner) -> Findings:
     runner.folder.expect("twin.npz")
     chosen = select(settings)
-    for name, runs in (("fitted", chosen.fitted), ("unseen", chosen.unseen)):
-        if settings.recordings:
-            runner.folder.pin(name, [[each.name, each.digest[:16]] for each in runs])
-    rests = [[each for each in chosen.fitted if each not in fold] for fold in chosen.folds]
-    sets = {"all": chosen.fitted} | {f"fold{index}": rest for index, rest in enumerate(rests)}
-    calibration, *partial_fits = calibrate_all(runner, sets)
-    twin = calibration.twin
+    for name in ("fitted", "unseen") if settings.recordings else ():
+        runner.folder.pin(name, [[run.name, run.digest[:16]] for each in chosen.set_ups for run in getattr(each, name)])
+    calibrations, cases = _calibrate(runner, chosen)
+    main, calibration, twin = chosen.set_ups[0], calibrations[0], calibrations[0].twin
     runner.folder.write("twin.npz", network_bytes(twin.network, chip=twin.chip))
 
-    cases = [Case(fit.twin, rest, fold) for fit, rest, fold in zip(partial_fits, rests, chosen.folds, strict=True)]
-    trials = run_trials(runner, [*cases, Case(twin, chosen.fitted, chosen.unseen)])
-    judged = [trial for trial in trials if trial.has_fitted_layout] or trials
-    others = [trial for trial in trials if not trial.has_fitted_layout] if len(judged) < len(trials) else []
-    forecast = run_forecast(settings, runner, twin, chosen.fitted)
+    trials = run_trials(runner, cases)
+    judged = [trial for trial in trials if trial.recording.layout == twin.layout] or trials
+    others = [trial for trial in trials if trial.recording.layout != twin.layout] if len(judged) < len(trials) else []
+    offsets = [
+        each
+        for set_up, own in zip(chosen.set_ups, calibrations, strict=True)
+        for each in measure_offsets(own.twin, set_up.fitted + set_up.unseen)
+    ]
+    forecast = run_forecast(settings, runner, calibration, main.fitted)
 
-    method = f"{len(chosen.folds)}-fold cross-validation" if chosen.folds else "held out"
     results: dict[str, Any] = summarise(judged) | {
-        "validation": method,
+        "validation": f"{len(main.folds)}-fold cross-validation" if main.folds else "held out",
         "synthetic": not settings.recordings,
         "other_layouts": summarise(others) if others else None,
         "twin": twin,
+        "other_twins": [each.twin for each in calibrations[1:]],
         "undetermined": calibration.undetermined,
+        "drift": summarise_drift(offsets, settings.seed),
         "forecast": forecast.results(settings.seed),
         "left_aside": chosen.left_aside,
     }
     headlines = [] if settings.recordings else ["These are synthetic recordings. Give --recordings for a real board."]
-    headlines.append(
-        f"On {report.counted(len(judged), 'run')} left out of the fit ({method}), {report.accuracy(results)}"
-    )
-    headlines += report.weak_evidence(chosen.fitted)
+    headlines += report.weak_evidence(main.fitted)
     sections = [
-        report.board_section(calibration, len(chosen.fitted)),
         report.trial_section("Runs left out of the fit", "held_out", judged, results),
+        report.board_section(calibration, len(main.fitted)),
     ]
     if others:
-        transfer = results["other_layouts"]
-        headlines.append(
-            f"On {report.counted(len(others), 'run')} with other terminals, never fitted, {report.accuracy(transfer)}"
+        sections.append(
+            report.trial_section("Runs with other terminals", "other_layouts", others, results["other_layouts"])
         )
-        sections.append(report.trial_section("Runs with other terminals", "other_layouts", others, transfer))
-    headlines.append(report.forecast_headline(forecast, results["forecast"]))
+    if results["drift"]:
+        sections.append(report.drift_section(results["drift"]))
     sections.append(report.forecast_section(forecast, results["forecast"]))
     if chosen.left_aside:
         headlines.append(f"The report names {report.counted(len(chosen.left_aside), 'file')} left aside.")
@@ -68,6 +80,8 @@ def run(settings: Settings, runner: Runner) -> Findings:
         tier="kernel",
         runs=pd.DataFrame([trial.row() for trial in trials]),
         results=results,
+        question="Does a model fitted to some runs of a board predict its other runs, and what would SDIL do there?",
+        answer=report.answer(results, forecast),
         headlines=headlines,
         gates=gates.judge(results, simulated=not settings.recordings),
         claims=gates.CLAIMS,

@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 
 import circuits
-from circuits import Recording, Twin
+from circuits import BoardTwin, Recording
 from circuits.arrays import Floats
 from circuits.board.recordings.cycles import Cycle, measure_cycle
+from circuits.board.recordings.experiment import known_mean
 from protocols.runner import Arrays, Runner, Unit
 
 _RUNS_PER_UNIT = 8
 
 
 class Case(NamedTuple):
-    twin: Twin
+    twin: BoardTwin
     fitted: Sequence[Recording]
     predicted: Sequence[Recording]
 
@@ -32,7 +33,7 @@ class Trial:
     outputs: Floats
     """Both replayed from the initial gates."""
     node_misses: Floats
-    """V, shape (probes, undriven nodes): predicted from the recorded gates and the commands, less the readings."""
+    """V, shape (probes, undriven nodes): predicted from the recorded gates and commands, less the readings or NaN."""
     nominal_misses: Floats
     """The same for the board as designed."""
 
@@ -42,8 +43,9 @@ class Trial:
 
     def row(self) -> dict[str, Any]:
         run = self.recording
-        measured, predicted = float(run.error(run.outputs[-1])), float(run.error(self.outputs[-1]))
-        peers = [each.gates[-1] for each in self.case.fitted if (each.clamp, each.layout) == (run.clamp, run.layout)]
+        outputs = np.where(np.isnan(run.outputs[-1]), np.nan, self.outputs[-1])
+        measured, predicted = float(run.error(run.outputs[-1])), float(run.error(outputs))
+        peers = [each for each in self.case.fitted if (each.clamp, each.layout) == (run.clamp, run.layout)]
         row = {
             "recording": run.name,
             "status": "failed" if np.isnan(self.gates).any() else "ok",
@@ -52,12 +54,13 @@ class Trial:
             "loss": run.loss,
             **node_errors([self.node_misses]),
             "final_gate_correlation": _correlation(run.gates[-1], self.gates[-1]),
-            "peer_gate_correlation": _correlation(run.gates[-1], np.mean(peers, axis=0)) if peers else np.nan,
-            "final_output_error": float(np.sqrt(np.mean((self.outputs[-1] - run.outputs[-1]) ** 2))),
+            "peer_gate_correlation": _peer_correlation(run, peers),
+            "task_peer_correlation": _peer_correlation(run, [each for each in peers if each.task_key == run.task_key]),
+            "final_output_error": float(np.sqrt(known_mean((outputs - run.outputs[-1]) ** 2))),
             "measured_error": measured,
             "predicted_error": predicted,
             "within_one_sample": float(abs(predicted - measured) * len(run.inputs) < 1.5)
-            if run.loss == "hinge"
+            if run.loss == "hinge" and np.isfinite(measured)
             else np.nan,
         }
         if run.alternates:
@@ -69,13 +72,21 @@ class Trial:
 
 
 def _correlation(measured: Floats, predicted: Floats) -> float:
-    """Zero for a failed replay, so that it counts against the twin."""
-    return float(np.corrcoef(measured, predicted)[0, 1]) if min(np.ptp(predicted), np.ptp(measured)) > 0 else 0.0
+    """Over the gates that were read. Zero for a failed replay, so that it counts against the twin."""
+    measured, predicted = measured[np.isfinite(measured)], predicted[np.isfinite(measured)]
+    if len(measured) < 2:
+        return np.nan
+    return float(np.corrcoef(measured, predicted)[0, 1]) if np.ptp(predicted) * np.ptp(measured) > 0 else 0.0
+
+
+def _peer_correlation(run: Recording, peers: Sequence[Recording]) -> float:
+    """What needs no model: the mean of the final gates of `peers`."""
+    return _correlation(run.gates[-1], np.mean([each.filled_gates[-1] for each in peers], axis=0)) if peers else np.nan
 
 
 def node_errors(misses: Sequence[Floats]) -> dict[str, float]:
-    pooled = np.abs(np.concatenate([each.ravel() for each in misses]))
-    return {"node_median_error": float(np.median(pooled)), "node_rms_error": float(np.sqrt(np.mean(pooled**2)))}
+    pooled = pd.Series(np.abs(np.concatenate(misses, axis=None)))
+    return {"node_median_error": float(pooled.median()), "node_rms_error": float(np.sqrt((pooled**2).mean()))}
 
 
 def _mean_factor(runs: pd.DataFrame, name: str) -> float:
@@ -98,6 +109,7 @@ def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
         "error_within_one_sample": runs.within_one_sample.mean(),
         "overclamped_gate_correlation": overclamped.final_gate_correlation.mean(),
         "peer_gate_correlation": standard.peer_gate_correlation.mean(),
+        "task_peer_correlation": standard.task_peer_correlation.mean(),
         "overclamped_peer_correlation": overclamped.peer_gate_correlation.mean(),
         **{f"{name}_factor": _mean_factor(runs, name) for name in Cycle._fields},
         "nominal_board": node_errors([trial.nominal_misses for trial in trials]),
@@ -126,12 +138,15 @@ def _kind(run: Recording) -> tuple[str, str, int]:
     return run.clamp, run.loss, run.repeats
 
 
-def _predict(twin: Twin, runs: Sequence[Recording]) -> Arrays:
-    replays = circuits.replay(twin, [run.varied() for run in runs], [run.gates[0] for run in runs], threads=1)
+def _predict(twin: BoardTwin, runs: Sequence[Recording]) -> Arrays:
+    replays = circuits.replay(twin, [run.varied() for run in runs], [run.filled_gates[0] for run in runs], threads=1)
     arrays: Arrays = {}
     for index, (run, replay) in enumerate(zip(runs, replays, strict=True)):
         arrays |= {f"gates{index}": replay.gates, f"outputs{index}": replay.outputs}
-        for name, model in (("nodes", twin), ("nominal", Twin.nominal(run.layout))):
-            nodes = model.read_nodes(run.layout, run.gates[run.probe_checkpoints], run.probe_inputs)
-            arrays[f"{name}{index}"] = np.delete(nodes - run.free_nodes, run.sources, axis=1)
+        probes = run.sure_probes
+        for name, model in (("nodes", twin), ("nominal", BoardTwin.nominal(run.layout))):
+            nodes = model.read_nodes(
+                run.layout, run.filled_gates[run.probe_checkpoints[probes]], run.probe_inputs[probes]
+            )
+            arrays[f"{name}{index}"] = np.delete(nodes - run.free_nodes[probes], run.sources, axis=1)
     return arrays

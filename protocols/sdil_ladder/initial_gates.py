@@ -38,7 +38,7 @@ def find_initial_gates(settings: Settings) -> InitialGates:
     if len(found) < len(TASKS):
         sentences.append(f"Those of the others are {_DRAWN}.")
     return InitialGates(
-        {name: run.gates[0] for name, run in found.items()},
+        {name: run.filled_gates[0] for name, run in found.items()},
         {name: run.name for name, run in found.items()},
         " ".join([*sentences, *skipped]),
     )

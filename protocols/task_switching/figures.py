@@ -36,6 +36,9 @@ def draw_periods(results: Mapping[str, Mapping[str, Any]], measured: pd.DataFram
                 axes.plot(
                     board.period, board[quantity], "ks", fillstyle="none", markersize=5, label="The board, measured"
                 )
+                axes.plot(
+                    board.period, board[f"twin_{quantity}"], "k.-", linewidth=0.9, label="The board's twin, fitted"
+                )
             axes.set(xscale="log", yscale="log", ylabel=label)
         column[0].set_title(pair.capitalize())
         column[-1].set_xlabel("Period (s)")

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import circuits
 from analysis import Figure, Findings, Interval, Section, Table
-from circuits.board.recordings.cycles import Cycle, measure_cycle
-from circuits.exceptions import InputError
 from protocols.ring.condition_styles import condition_label, listed_by_condition
 from protocols.runner import Runner
 from protocols.task_switching import gates
+from protocols.task_switching.board import measure_recordings
 from protocols.task_switching.figures import draw_periods
 from protocols.task_switching.pairs import PAIRS
 from protocols.task_switching.settings import Settings
@@ -22,25 +20,6 @@ from protocols.task_switching.sweep import run_sweep
 
 # A squared error that vanishes at this many decimals is rounding.
 _DIGITS = 20
-
-
-def _measure_recordings(settings: Settings, notes: list[str]) -> pd.DataFrame:
-    """Each alternating run goes beside the pair of tasks that has its loss."""
-    pair_of, rows = {pair.loss: pair.name for pair in PAIRS}, []
-    if settings.recordings:
-        skip = notes.append if settings.skip_unreadable else None
-        runs = circuits.read_recordings(settings.recordings, skip=skip, note=notes.append)
-        rows = [
-            (run.name, pair_of[run.loss], run.period, *measure_cycle(run, run.gates, run.outputs))
-            for run in runs
-            if run.alternates
-        ]
-        if not rows:
-            raise InputError(f"None of the {len(runs)} recordings in {settings.recordings} alternates tasks.")
-    measured = pd.DataFrame(rows, columns=["recording", "pair", "period", *Cycle._fields])
-    unsettled = measured.recording[measured.span.isna()]
-    notes += [f"{name} has no late turn with a checkpoint at both of its ends." for name in unsettled]
-    return measured.dropna().sort_values(["pair", "period"])
 
 
 def _floor_tables(results: Mapping[str, Mapping[str, Any]]) -> list[Table]:
@@ -87,7 +66,7 @@ def _warnings(results: Mapping[str, Mapping[str, Any]], notes: list[str]) -> lis
 
 def run(settings: Settings, runner: Runner) -> Findings:
     notes: list[str] = []
-    measured = _measure_recordings(settings, notes)
+    measured = measure_recordings(settings, runner, notes)
     runs = run_sweep(settings, runner)
     results = {pair.name: gates.summarise(runs[runs.pair == pair.name], settings.seed) for pair in PAIRS}
     parts = settings.parts if isinstance(settings.parts, str) else "your"
@@ -99,9 +78,13 @@ def run(settings: Settings, runner: Runner) -> Findings:
     figure = Figure("periods", caption, partial(draw_periods, results, measured), (7, 5.2))
     sections = [Section("Error and span against period", [method, figure, *_floor_tables(results)])]
     if settings.recordings:
-        caveat = "The lines above are a model with drawn parts. They are not fitted to these recordings."
-        cycles = measured.set_axis(["Recording", "Tasks", "Period (s)", "Combined error (V²)", "Span (V)"], axis=1)
-        sections.append(Section("The board", [caveat, Table("Measured cycles", cycles), *notes]))
+        caveat = (
+            "The black line is a twin of the board, fitted to these very recordings and replaying each from its "
+            "initial gates, so it is no prediction. The coloured lines are a model with drawn parts."
+        )
+        columns = ["Recording", "Tasks", "Period (s)", "Error (V²)", "Span (V)", "Twin's error (V²)", "Twin's span (V)"]
+        cycles = measured.set_axis(columns, axis=1)
+        sections.append(Section("The board", [caveat, Table("Cycles, measured and replayed", cycles), *notes]))
     return Findings(
         title="Task switching: the error floor and the cycle span",
         tier="kernel",

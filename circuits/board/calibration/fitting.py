@@ -1,18 +1,14 @@
 """Robust least squares over named parameters with normal priors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import least_squares
 
 from circuits.arrays import Floats
 
 Values = dict[str, Floats]
-
-# The step of finite differences, in prior standard deviations.
-_STEP = 1e-4
 
 
 class Prior(NamedTuple):
@@ -20,56 +16,113 @@ class Prior(NamedTuple):
     spread: float
     logarithmic: bool = False
     """The value is positive, and `spread` is that of its logarithm."""
-    by_column: bool = False
-    """Entry k affects only column k of the misfit, so that one evaluation differentiates them all."""
 
     def at(self, distance: Floats) -> Floats:
         shift = self.spread * distance.reshape(np.shape(self.centre))
         return np.asarray(self.centre) * np.exp(shift) if self.logarithmic else np.asarray(self.centre) + shift
 
 
+class Misfit(NamedTuple):
+    """One independent part of the data, such as a run."""
+
+    residuals: Floats
+    """Shape (rows,), in units of the size at which they stop counting as noise. NaN marks a gap in the data."""
+    slopes: Callable[[], Floats]
+    """Their derivatives by the entries of all values, in the order of the priors. Shape (rows, entries)."""
+
+    @staticmethod
+    def joined(parts: Sequence["Misfit"]) -> "Misfit":
+        return Misfit(
+            np.hstack([each.residuals for each in parts]), lambda: np.vstack([each.slopes() for each in parts])
+        )
+
+
 class Fit(NamedTuple):
-    values: Values
-    doubt: Values
-    """The share of each prior's spread that the data leave: near 1 where they say nothing."""
+    priors: Mapping[str, Prior]
+    point: Floats
+    """Each entry's distance from the centre of its prior, in standard deviations."""
+    curvatures: Floats
+    """Of each part's cost at `point`, shape (parts, entries, entries)."""
+    gradients: Floats
+    """Shape (parts, entries)."""
+    cost: float
+
+    @property
+    def values(self) -> Values:
+        return values_at(self.priors, self.point)
+
+    @property
+    def curvature(self) -> Floats:
+        return self.curvatures.sum(axis=0) + np.eye(len(self.point))
+
+    @property
+    def doubt(self) -> Values:
+        """The share of each prior's spread that the data leave: near 1 where they say nothing."""
+        return split(self.priors, np.sqrt(np.diag(np.linalg.inv(self.curvature))))
+
+    def draw(self, count: int) -> list[Values]:
+        """Values that the data allow as well. The doubt that the noise leaves is widened by how far the fit would move
+        without each part, since a model's misfit is not independent noise."""
+        random, whole = np.random.default_rng(0), self.curvature
+        left_out = [
+            np.linalg.solve(whole - own, pull) for own, pull in zip(self.curvatures, self.gradients, strict=True)
+        ]
+        noise = np.linalg.solve(np.linalg.cholesky(whole).T, random.standard_normal((len(self.point), count))).T
+        shifts = noise + random.standard_normal((count, len(left_out))) @ (left_out - np.mean(left_out, axis=0))
+        return [values_at(self.priors, self.point + shift) for shift in shifts]
 
 
-def fit(misfit: Callable[[Values], Floats], priors: Mapping[str, Prior]) -> Fit:
-    """`misfit` returns rows × columns of residuals, in units of the size at which they stop counting as noise."""
+def split(priors: Mapping[str, Prior], entries: Floats) -> Values:
     stops = np.cumsum([np.size(prior.centre) for prior in priors.values()])
-    places = {
-        name: np.arange(stop - np.size(priors[name].centre), stop) for name, stop in zip(priors, stops, strict=True)
-    }
-    identity = np.eye(stops[-1])
+    return dict(zip(priors, np.split(entries, stops[:-1]), strict=True))
 
-    def values(point: Floats) -> Values:
-        return {name: prior.at(point[places[name]]) for name, prior in priors.items()}
 
-    def residuals(point: Floats) -> Floats:
-        return np.concatenate([misfit(values(point)).ravel(), point])
+def values_at(priors: Mapping[str, Prior], point: Floats) -> Values:
+    return {name: priors[name].at(distance) for name, distance in split(priors, point).items()}
 
-    def jacobian(point: Floats) -> Floats:
-        base, columns = misfit(values(point)), []
 
-        def slope(direction: Floats) -> Floats:
-            return (misfit(values(point + _STEP * direction)) - base)[..., None] / _STEP
+def _cost(parts: Sequence[Misfit], point: Floats) -> float:
+    """Soft L1 on the data, and plain squares on the priors."""
+    return sum(float(np.nansum(np.hypot(1, part.residuals) - 1)) for part in parts) + float(point @ point) / 2
 
-        for name, prior in priors.items():
-            directions = identity[places[name]]
-            if prior.by_column:
-                columns.append(slope(directions.sum(axis=0)) * np.eye(len(directions)))
-            else:
-                columns += map(slope, directions)
-        return np.vstack([np.concatenate(columns, axis=-1).reshape(base.size, -1), identity])
 
-    def loss(squares: Floats) -> Floats:
-        # Soft L1 on the data and plain squares on the priors. With no second derivative SciPy reweights, which is
-        # steadier than its Newton step when many residuals are large.
-        root = np.sqrt(1 + squares)
-        terms = np.array([2 * (root - 1), 1 / root, np.zeros_like(root)])
-        terms[0, -len(identity) :], terms[1, -len(identity) :] = squares[-len(identity) :], 1
-        return terms
+def _linearise(priors: Mapping[str, Prior], point: Floats, parts: Sequence[Misfit]) -> Fit:
+    """The `parts` at `point`, reweighted so that their squares stand in for the robust cost."""
+    values, curvatures, gradients = values_at(priors, point), [], []
+    scale = np.concatenate([np.ravel(each.spread * values[name] ** each.logarithmic) for name, each in priors.items()])
+    for part in parts:
+        known = np.isfinite(part.residuals)
+        weight = np.hypot(1, part.residuals[known]) ** -0.5
+        slopes = part.slopes()[known] * weight[:, None]
+        curvatures.append(slopes.T @ slopes * np.outer(scale, scale))
+        gradients.append((weight * part.residuals[known]) @ slopes * scale)
+    return Fit(priors, point, np.array(curvatures), np.array(gradients), _cost(parts, point))
 
-    result = least_squares(residuals, np.zeros(len(identity)), jacobian, loss=loss, ftol=1e-3, max_nfev=60)
-    doubt = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac)))
-    return Fit(values(result.x), {name: doubt[place] for name, place in places.items()})
+
+def fit(
+    misfit: Callable[[Values], Sequence[Misfit]],
+    priors: Mapping[str, Prior],
+    start: Floats | None = None,
+    trials: int = 20,
+    damping: float = 0.0,
+) -> Fit:
+    """Levenberg and Marquardt's method, from the point `start`, with at most `trials` further calls of `misfit`.
+
+    SciPy's would decompose the whole Jacobian in every step, which takes longer than all the rest.
+    """
+    point = np.zeros(sum(np.size(prior.centre) for prior in priors.values())) if start is None else start
+    parts = misfit(values_at(priors, point))
+    best, lowest = _linearise(priors, point, parts), _cost(parts, point)
+    for _ in range(trials):
+        damped = best.curvature + damping * np.eye(len(point))
+        step = np.linalg.solve(damped, best.gradients.sum(axis=0) + best.point)
+        point = best.point - step / max(1, np.abs(step).max() / 3)
+        parts = misfit(values_at(priors, point))
+        gain = lowest - _cost(parts, point)
+        if gain > 0:
+            best, lowest, damping = _linearise(priors, point, parts), lowest - gain, damping / 3
+        else:
+            damping = max(10 * damping, 10.0)
+        if abs(gain) < 2e-3 * lowest:
+            break
+    return best

@@ -5,26 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuits.board.calibration import dynamics, statics
-from circuits.board.calibration.fitting import Values
-from circuits.board.calibration.twin import Twin
+from circuits.board.calibration import measures, statics
+from circuits.board.calibration.fitting import Fit, Values
+from circuits.board.calibration.intervals import find_intervals, fit_intervals
+from circuits.board.calibration.trajectories import fit_trajectories
+from circuits.board.calibration.twin import BoardTwin
+from circuits.board.calibration.unknowns import Unknowns
 from circuits.board.recordings.recording import Recording
 from circuits.exceptions import InputError
 
 NEVER_FITTED = {
     "slope": "Voltages show only its product with the source resistances.",
     "surface_potential": "Over so small a range of voltage it trades against the body effect.",
-    "gain, common to both sides": "It trades against the learning rate.",
-    "input offset, common to both sides": "It barely changes a difference of squares.",
-    "sample-and-hold errors": "The board has no such stage.",
+    "sample-and-hold errors": "Only runs with CDS show any, and of those only the pedestal is fitted.",
 }
 """What keeps its nominal value in every calibration, and why."""
+_ALTERNATIVES = 6
+_CLEARLY_LESS = 0.85
 
 
 class Calibration(NamedTuple):
-    twin: Twin
+    twin: BoardTwin
     doubt: Values
     """For each fitted parameter, the share of its prior's spread that the recordings leave."""
+    alternatives: tuple[BoardTwin, ...] = ()
+    """Twins that the recordings allow as well, drawn from the doubt in the parameters of learning."""
 
     @property
     def undetermined(self) -> dict[str, list[int]]:
@@ -34,7 +39,11 @@ class Calibration(NamedTuple):
 
 
 def calibrate(recordings: Sequence[Recording]) -> Calibration:
-    """Fit a twin to recordings of one board with one layout of terminals."""
+    """Fit a twin, which is a model of one real board.
+
+    Args:
+        recordings: Runs with one layout of terminals, from any number of days. They may alternate tasks.
+    """
     if not recordings:
         raise InputError("There are no recordings to calibrate on.")
     first = recordings[0]
@@ -42,14 +51,34 @@ def calibrate(recordings: Sequence[Recording]) -> Calibration:
         raise InputError(f"{first.name} and {other.name} differ in their edges or terminals. Calibrate on one layout.")
     commands = np.vstack([inputs for each in recordings for inputs in (each.inputs, each.probe_inputs)])
     steady = np.ptp(commands, axis=0) == 0
-    twin = Twin.nominal(first.layout).replace(
+    twin = BoardTwin.nominal(first.layout).replace(
         jumpers=statics.find_jumpers(recordings),
         constants=tuple(zip(first.sources[steady].tolist(), commands[0, steady].tolist(), strict=True)),
+        days=measures.find_days(recordings),
     )
-    twin, doubt = dynamics.measure_gates(dynamics.measure_controller(twin, recordings), recordings)
+    pace = measures.measure_pace(recordings)
+    twin, doubt = measures.measure_gates(measures.measure_controller(twin, recordings), recordings)
     for copy, fit_copy in (("free", statics.fit_free_copy), ("clamped", statics.fit_clamped_copy)):
         if probes := statics.choose_probes(recordings, copy):
             twin, copy_doubt = fit_copy(twin, probes)
             doubt |= copy_doubt
-    twin, learning_doubt = dynamics.fit_learning(twin, recordings)
-    return Calibration(twin, doubt | learning_doubt)
+        elif copy == "free":
+            raise InputError(
+                "No node was read at a checkpoint whose gates are known, so the voltages cannot be fitted."
+            )
+    unknowns, found = _fit_learning(twin, recordings, pace)
+    alternatives = tuple(map(unknowns.build, found.draw(_ALTERNATIVES)))
+    return Calibration(unknowns.build(found.values), doubt | found.doubt, alternatives)
+
+
+def _fit_learning(twin: BoardTwin, recordings: Sequence[Recording], pace: float) -> tuple[Unknowns, Fit]:
+    """Each stage replays further than the last, and starts from its result."""
+    intervals = [each for run in recordings if (each := find_intervals(run, pace))]
+    plain, saturating = (Unknowns(twin, recordings, pace, saturates) for saturates in (False, True))
+    (point, cost), (saturating_point, saturating_cost) = (
+        fit_intervals(each, intervals) for each in (plain, saturating)
+    )
+    # A slew limit that the board does not have would mimic its diodes a little, and spoil the rest.
+    unknowns, point = (saturating, saturating_point) if saturating_cost < _CLEARLY_LESS * cost else (plain, point)
+    point = fit_trajectories(unknowns, recordings, intervals, point, whole=False, trials=3).point
+    return unknowns, fit_trajectories(unknowns, recordings, intervals, point, whole=True, trials=4)

@@ -1,25 +1,21 @@
 """Fit what sets the node voltages: jumpers, the transistor law, the sources and the read-out."""
 
-import dataclasses
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.board.calibration.fitting import Prior, Values, fit
-from circuits.board.calibration.twin import Twin
-from circuits.board.recordings.experiment import Pairs
+from circuits.board.calibration.fitting import Misfit, Prior, Values, fit
+from circuits.board.calibration.response import Response
+from circuits.board.calibration.twin import BoardTwin
+from circuits.board.recordings.experiment import Pairs, known_mean
 from circuits.board.recordings.recording import Recording
-from circuits.network.graph import Network
-from circuits.solving.steady_state import solve
 
 _NOISE = 4e-3
 """V. Several times the true misfit, which is systematic: counted as independent, it would swamp the priors."""
 _READ_NOISE = 2e-4
 _PROBES = 1000
-_HOLDING_RESISTANCE = 1e-3
 
 
 class Probes(NamedTuple):
@@ -33,22 +29,32 @@ def choose_probes(recordings: Sequence[Recording], copy: str) -> Probes | None:
     parts, weights = [], []
     for each in recordings:
         if (nodes := getattr(each, f"{copy}_nodes")) is not None:
-            moved = np.abs(np.diff(each.gates, axis=0, prepend=np.inf)).max(axis=1)
-            parts.append((each.gates[each.probe_checkpoints], each.probe_inputs, nodes))
-            weights.append(np.clip(moved, 0.01, 0.5)[each.probe_checkpoints])
-    if not parts:
+            # The clamped copy is known only where its held outputs were read.
+            read = np.isfinite(nodes).any(axis=1) if copy == "free" else np.isfinite(nodes[:, each.output]).all(axis=1)
+            kept = each.sure_probes[read[each.sure_probes]]
+            checkpoints, gates = each.probe_checkpoints[kept], each.filled_gates
+            moved = np.abs(np.diff(gates, axis=0, prepend=np.inf)).max(axis=1)
+            parts.append((gates[checkpoints], each.probe_inputs[kept], nodes[kept]))
+            weights.append(np.clip(moved, 0.01, 0.5)[checkpoints])
+    if not sum(map(len, weights)):
         return None
     weight = np.concatenate(weights)
     chosen = np.random.default_rng(0).choice(len(weight), min(_PROBES, len(weight)), False, weight / weight.sum())
     return Probes(*(np.concatenate(arrays)[chosen] for arrays in zip(*parts, strict=True)))
 
 
+def _spread_of_differences(nodes: Floats) -> Floats:
+    differences = nodes.T[:, None] - nodes.T
+    return np.sqrt(known_mean((differences - known_mean(differences)[..., None]) ** 2))
+
+
 def find_jumpers(recordings: Sequence[Recording]) -> Pairs:
     """Pairs of undriven nodes whose readings keep together although the gates should pull them apart."""
     layout, probes = recordings[0].layout, choose_probes(recordings, "free")
-    assert probes is not None
-    unwired = Twin.nominal(layout).read_nodes(layout, probes.gates, probes.inputs)
-    measured, expected = ((nodes[:, :, None] - nodes[:, None]).std(axis=0) for nodes in (probes.nodes, unwired))
+    if probes is None:
+        return ()
+    unwired = BoardTwin.nominal(layout).read_nodes(layout, probes.gates, probes.inputs)
+    measured, expected = map(_spread_of_differences, (probes.nodes, np.where(np.isnan(probes.nodes), np.nan, unwired)))
     together = np.triu(expected > 10 * np.maximum(measured, _READ_NOISE))
     return tuple(
         (first, second)
@@ -57,18 +63,43 @@ def find_jumpers(recordings: Sequence[Recording]) -> Pairs:
     )
 
 
-def _with_row(array: Floats, row: int, values: Floats) -> Floats:
-    changed = array.copy()
-    changed[row] = values
-    return changed
+def _read(twin: BoardTwin, copy: int, state: Response) -> Floats:
+    return state.voltages[:, twin.network_nodes(twin.layout)] * twin.read_gain[copy] + twin.read_offset[copy]
 
 
-def fit_free_copy(twin: Twin, probes: Probes) -> tuple[Twin, Values]:
+def _own_slopes(twin: BoardTwin, copy: int, state: Response) -> Values:
+    """Of the readings, by the copy's transistors and its read-out. Shape (probes, nodes, entries)."""
+    index = twin.network_nodes(twin.layout)
+    by_current, each_node = state.by_current[:, index], np.eye(len(index))
+    return {
+        "threshold_offset": -by_current * state.transconductances[:, None],
+        "device_gain": by_current * (state.currents / twin.chip.device_gain[copy])[:, None],
+        "read_gain": state.voltages[:, index, None] * each_node,
+        "read_offset": np.tile(each_node, (len(by_current), 1, 1)),
+    }
+
+
+def _misfit(readings: Floats, probes: Probes, slopes: Callable[[], Iterable[Floats]]) -> list[Misfit]:
+    residuals = (readings - probes.nodes).ravel() / _NOISE
+    return [Misfit(residuals, lambda: np.concatenate([*slopes()], axis=2).reshape(len(residuals), -1) / _NOISE)]
+
+
+def fit_free_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values]:
     """Also gives the clamped copy the same transistors. Returns the doubt of each parameter."""
-    layout, sources = twin.layout, list(twin.layout.sources)
+    layout, sources, index = twin.layout, list(twin.layout.sources), twin.network_nodes(twin.layout)
     edges, nodes = len(layout.edges), layout.node_count
+    priors = {
+        "threshold": Prior(twin.element.threshold, 0.3),
+        "body_effect": Prior(0.3, 1.0, logarithmic=True),
+        "source_resistance": Prior(np.full(len(sources), 10.0), 1.5, logarithmic=True),
+        "source_offset": Prior(np.zeros(len(sources)), 5e-3),
+        "threshold_offset": Prior(np.zeros(edges), 0.02),
+        "device_gain": Prior(np.ones(edges), 0.02, logarithmic=True),
+        "read_gain": Prior(np.ones(nodes), 0.005),
+        "read_offset": Prior(np.zeros(nodes), 3e-3),
+    }
 
-    def build(values: Values) -> Twin:
+    def build(values: Values) -> BoardTwin:
         # A node that these runs never drove gets a typical source.
         resistance, offset = np.full(nodes, np.median(values["source_resistance"])), np.zeros(nodes)
         resistance[sources], offset[sources] = values["source_resistance"], values["source_offset"]
@@ -81,61 +112,61 @@ def fit_free_copy(twin: Twin, probes: Probes) -> tuple[Twin, Values]:
             **{name: np.tile(values[name], (2, 1)) for name in ("read_gain", "read_offset")},
         )
 
-    found = fit(
-        lambda values: (build(values).read_nodes(layout, probes.gates, probes.inputs) - probes.nodes) / _NOISE,
-        {
-            "threshold": Prior(twin.element.threshold, 0.3),
-            "body_effect": Prior(0.3, 1.0, logarithmic=True),
-            "source_resistance": Prior(np.full(len(sources), 10.0), 1.5, logarithmic=True),
-            "source_offset": Prior(np.zeros(len(sources)), 5e-3),
-            "threshold_offset": Prior(np.zeros(edges), 0.02),
-            "device_gain": Prior(np.ones(edges), 0.02, logarithmic=True),
-            "read_gain": Prior(np.ones(nodes), 0.005, by_column=True),
-            "read_offset": Prior(np.zeros(nodes), 3e-3, by_column=True),
-        },
-    )
+    def misfit(values: Values) -> list[Misfit]:
+        built = build(values)
+        state = Response(built, layout, 0, probes.gates, probes.inputs)
+        readings = _read(built, 0, state)
+
+        def slopes() -> Iterable[Floats]:
+            own, by_source = _own_slopes(built, 0, state), state.by_applied[:, index]
+            moved = built.replace(body_effect=built.element.body_effect + 1e-3)
+            drawn = (state.applied - state.voltages[:, index[sources]]) / values["source_resistance"]
+            yield own["threshold_offset"].sum(axis=2, keepdims=True)
+            yield (moved.read_nodes(layout, probes.gates, probes.inputs) - readings)[..., None] / 1e-3
+            yield from (-by_source * drawn[:, None], by_source, *own.values())
+
+        return _misfit(readings, probes, slopes)
+
+    found = fit(misfit, priors)
     return build(found.values), found.doubt
 
 
-@lru_cache
-def _with_outputs_held(network: Network) -> Network:
-    driven = (*network.sources, *network.output_nodes)
-    return dataclasses.replace(
-        network,
-        sources=driven,
-        outputs=(min(set(range(network.node_count)) - set(driven)),),  # A network needs one; it is not read.
-        source_resistance=(*network.source_resistances, *[_HOLDING_RESISTANCE] * len(network.output_nodes)),
-    )
+def _clamped_state(twin: BoardTwin, gates: Floats, inputs: Floats, output_readings: Floats) -> Response:
+    output = list(twin.layout.output)
+    held = (output_readings - twin.read_offset[1, output]) / twin.read_gain[1, output]
+    return Response(twin, twin.layout, 1, gates, inputs, held)
 
 
-def read_clamped_nodes(twin: Twin, gates: Floats, inputs: Floats, output_readings: Floats) -> Floats:
+def read_clamped_nodes(twin: BoardTwin, gates: Floats, inputs: Floats, output_readings: Floats) -> Floats:
     """What would be read at each node of the clamped copy while its output nodes read as given."""
-    layout, output = twin.layout, list(twin.layout.output)
-    outputs = (output_readings - twin.read_offset[1, output]) / twin.read_gain[1, output]
-    applied = np.hstack([inputs + twin.source_offset[list(layout.sources)], outputs])
-    voltages = solve(_with_outputs_held(twin.network_for(layout)), gates, applied, chip=twin.chip, twin=1)
-    return voltages[:, twin.network_nodes(layout)] * twin.read_gain[1] + twin.read_offset[1]
+    return _read(twin, 1, _clamped_state(twin, gates, inputs, output_readings))
 
 
-def fit_clamped_copy(twin: Twin, probes: Probes) -> tuple[Twin, Values]:
+def fit_clamped_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values]:
     """How the clamped copy's transistors and read-out differ from the free copy's."""
-    chip, held = twin.chip, probes.nodes[:, list(twin.layout.output)]
+    output, index = list(twin.layout.output), twin.network_nodes(twin.layout)
+    priors = {
+        "threshold_offset": Prior(twin.chip.threshold_offset[0], 0.005),
+        "device_gain": Prior(twin.chip.device_gain[0], 0.01, logarithmic=True),
+        "read_gain": Prior(twin.read_gain[0], 0.005),
+        "read_offset": Prior(twin.read_offset[0], 3e-3),
+    }
 
-    def build(values: Values) -> Twin:
-        return twin.replace(
-            threshold_offset=_with_row(chip.threshold_offset, 1, values["clamped_threshold_offset"]),
-            device_gain=_with_row(chip.device_gain, 1, values["clamped_device_gain"]),
-            read_gain=_with_row(twin.read_gain, 1, values["clamped_read_gain"]),
-            read_offset=_with_row(twin.read_offset, 1, values["clamped_read_offset"]),
-        )
+    def build(values: Values) -> BoardTwin:
+        return twin.replace(**{name: np.array([priors[name].centre, row]) for name, row in values.items()})
 
-    found = fit(
-        lambda values: (read_clamped_nodes(build(values), probes.gates, probes.inputs, held) - probes.nodes) / _NOISE,
-        {
-            "clamped_threshold_offset": Prior(chip.threshold_offset[0], 0.005),
-            "clamped_device_gain": Prior(chip.device_gain[0], 0.01, logarithmic=True),
-            "clamped_read_gain": Prior(twin.read_gain[0], 0.005),
-            "clamped_read_offset": Prior(twin.read_offset[0], 3e-3),
-        },
-    )
-    return build(found.values), found.doubt
+    def misfit(values: Values) -> list[Misfit]:
+        built = build(values)
+        state = _clamped_state(built, probes.gates, probes.inputs, probes.nodes[:, output])
+
+        def slopes() -> Iterable[Floats]:
+            # An error in reading an output moves the voltage at which it is taken to be held.
+            own, by_held = _own_slopes(built, 1, state), state.by_applied[:, index, -len(output) :]
+            own["read_gain"][:, :, output] -= by_held * state.applied[:, None, -len(output) :]
+            own["read_offset"][:, :, output] -= by_held
+            return own.values()
+
+        return _misfit(_read(built, 1, state), probes, slopes)
+
+    found = fit(misfit, priors)
+    return build(found.values), {f"clamped_{name}": doubt for name, doubt in found.doubt.items()}

@@ -9,19 +9,23 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from circuits.arrays import Floats
-from circuits.board.recordings.experiment import CLAMPS, Experiment, Integers, Layout, Pairs
+from circuits.board.recordings.experiment import CLAMPS, LOSSES, Experiment, Integers, Layout, Pairs
 from circuits.devices.transistor import TRANSISTOR, Transistor
 from circuits.exceptions import InputError
 from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.learning.clamps import Clamp
+from circuits.learning.losses import Loss, hinge, wrong_signs
 from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
 from circuits.solving.steady_state import solve
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Twin:
-    """Nodes are numbered as in the recordings. Arrays of two rows hold the free copy, then the clamped one."""
+class BoardTwin:
+    """A model of one real board. The board's own two networks are called its free and its clamped *copy*.
+
+    Nodes are numbered as in the recordings. Arrays of two rows hold the free copy, then the clamped one.
+    """
 
     layout: Layout
     """That of the recordings it was fitted to."""
@@ -43,9 +47,29 @@ class Twin:
     """For each of `CLAMPS`, the share of the commanded shift that reaches the output."""
     time_scale: Floats
     """For each of `CLAMPS`, the true length of a window over its setting."""
+    clamp_offset: Floats
+    """V, for a hinge and for a squared loss: how far above its target a standard clamp aims."""
+    idle_error: float = 0.0
+    """V. A normalised overclamp adds this to each hinge error, so it goes on pushing samples that are already right."""
+    gate_limits: Floats | None = None
+    """V, shape (2, edges): where each edge's lower and upper diode begins to conduct. By default there are none."""
+    limit_stiffness: float = 0.0
+    """1/s: the speed at which a diode draws its gate back, for each volt beyond its limit."""
+    driver: Floats | None = None
+    """A driver that saturates lets a gate move no faster than a rate times its distance from a rail. Here are the rates
+    in 1/s and then the rails in V, each for falling and for rising. By default they are the element's slew limit and
+    range, which otherwise stand in for them in `network`."""
+    gate_floor: float | None = None
+    """The setting of the lower limit at which `gate_limits` hold."""
+    floor_gain: float = 1.0
+    """How far the lower limit moves for each volt of its setting."""
+    days: tuple[tuple[float, float], ...] = ()
+    """The first and last `Experiment.hour` of each day of fitted runs, if there were several."""
+    day_offsets: Floats | None = None
+    """V/s, added to the chip's multiplier offsets on each of `days`, shape (days, edges)."""
 
     @classmethod
-    def nominal(cls, layout: Layout) -> "Twin":
+    def nominal(cls, layout: Layout) -> "BoardTwin":
         """The board as designed: ideal parts, stiff sources and exact instruments."""
         nodes = layout.node_count
         return cls(
@@ -57,9 +81,10 @@ class Twin:
             read_offset=np.zeros((2, nodes)),
             nudge_scale=np.ones(len(CLAMPS)),
             time_scale=np.ones(len(CLAMPS)),
+            clamp_offset=np.zeros(len(LOSSES)),
         )
 
-    def replace(self, **changes: Any) -> "Twin":
+    def replace(self, **changes: Any) -> "BoardTwin":
         """A copy with fields of its own, of its element or of its chip changed."""
         for name in ("element", "chip"):
             part = changes.get(name, getattr(self, name))
@@ -84,6 +109,37 @@ class Twin:
         """The same board with the terminals of `layout`, and every source varying."""
         resistances = tuple(self.source_resistance[list(layout.sources)])
         return _network(layout, self._jumpers_in(layout), self.element, resistances)
+
+    def day_of(self, experiment: Experiment) -> int | None:
+        """The nearest of `days`, if the experiment starts within 12 hours of one."""
+        gaps = [max(first - experiment.hour, experiment.hour - last) for first, last in self.days]
+        return int(np.argmin(gaps)) if gaps and min(gaps) <= 12 else None
+
+    def chip_for(self, experiment: Experiment) -> Chip:
+        """With the offsets of the experiment's day."""
+        if self.day_offsets is None or (day := self.day_of(experiment)) is None:
+            return self.chip
+        return dataclasses.replace(self.chip, multiplier_offset=self.chip.multiplier_offset + self.day_offsets[day])
+
+    @property
+    def saturation(self) -> Floats:
+        """`driver` or its default, shape (2, 2). One that never saturates has its rails far away."""
+        if self.driver is not None:
+            return self.driver
+        rate = self.element.slew_limit
+        return np.array([[rate, rate], self.element.gate_range] if rate else [[1.0, 1.0], [-1e30, 1e30]])
+
+    def floor_change(self, experiment: Experiment) -> float:
+        """V by which the experiment sets the lower limit above `gate_floor`."""
+        if self.gate_floor is None or experiment.gate_floor is None:
+            return 0.0
+        return experiment.gate_floor - self.gate_floor
+
+    def limits_for(self, experiment: Experiment) -> Floats:
+        """`gate_limits` at the experiment's setting."""
+        shared = np.outer(self.element.gate_range, np.ones(len(self.layout.edges)))
+        shift = np.array([[self.floor_gain * self.floor_change(experiment)], [0.0]])
+        return (shared if self.gate_limits is None else self.gate_limits) + shift
 
     def network_nodes(self, layout: Layout) -> Integers:
         """Each node's index in the network, where a jumper makes two nodes one."""
@@ -116,21 +172,37 @@ class Twin:
         true_targets = experiment.targets - misread
         if experiment.loss == "hinge" and (true_targets * experiment.targets <= 0).any():
             raise InputError(f"{experiment.name} has a margin within the read-out error, which is not modelled.")
-        return Task(inputs, true_targets[:, None], experiment.loss)
+        idle = self.idle_error_in(experiment)
+        return Task(inputs, true_targets[:, None], _restless_hinge(idle) if idle else experiment.loss)
 
-    def nudge(self, experiment: Experiment) -> float:
-        return float(experiment.nudge * self.nudge_scale[CLAMPS.index(experiment.clamp)])
+    def idle_error_in(self, experiment: Experiment) -> float:
+        return self.idle_error * ((experiment.clamp, experiment.loss) == ("normalised_overclamp", "hinge"))
 
-    def clamp(self, experiment: Experiment) -> Clamp:
-        nudge = self.nudge(experiment)
+    def delivered(self, experiment: Experiment) -> tuple[float, float]:
+        """The experiment's entries of `nudge_scale` and `clamp_offset`."""
+        offset = self.clamp_offset[LOSSES.index(experiment.loss)] * (experiment.clamp == "standard")
+        return float(self.nudge_scale[CLAMPS.index(experiment.clamp)]), float(offset)
+
+    def clamp(self, experiment: Experiment, nudge: float | None = None) -> Clamp:
+        """The clamp as it acts when set to `nudge`, by default the experiment's."""
+        scale, offset = self.delivered(experiment)
+        nudge = scale * (nudge or experiment.nudge)
         if experiment.clamp == "standard":
-            return Clamp.standard(nudge)
+            return Clamp(lambda errors, outputs: nudge * (errors + offset), name="calibrated")
         return Clamp.overclamp(nudge, experiment.label, experiment.clamp == "normalised_overclamp")
 
     def exposure(self, experiment: Experiment) -> float:
         """The exposure of one of the experiment's steps, in seconds."""
         sharing = len(experiment.inputs) if experiment.clamp == "normalised_overclamp" else 1
         return float(experiment.window * self.time_scale[CLAMPS.index(experiment.clamp)] / sharing)
+
+
+@lru_cache
+def _restless_hinge(idle_error: float) -> Loss:
+    def restless_hinge(outputs: Any, targets: Any) -> Any:
+        return hinge(outputs, targets) - idle_error * np.where(targets > 0, outputs, -outputs)
+
+    return Loss(restless_hinge, wrong_signs)
 
 
 @lru_cache

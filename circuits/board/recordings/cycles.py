@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.board.recordings.experiment import Experiment, Integers, shortfalls
+from circuits.board.recordings.experiment import Experiment, Integers, known_mean, shortfalls
 
 SETTLED_SHARE = 0.2
 """The closing share of a run that counts as settled."""
@@ -20,10 +20,11 @@ class Cycle(NamedTuple):
 
 def measure_turns(gates: Floats, outputs: Floats, targets: Floats, loss: str, starts: Integers) -> Cycle:
     """`gates` and `outputs` have a row for each switch. A turn runs from each row of `starts` to the next row."""
-    return Cycle(
-        float(np.mean(shortfalls(outputs[np.r_[starts, starts + 1]], targets, loss) ** 2)),
-        float(np.linalg.norm(gates[starts + 1] - gates[starts], axis=1).mean()),
-    )
+    errors = shortfalls(outputs[np.r_[starts, starts + 1]], targets, loss) ** 2
+    moves = (gates[starts + 1] - gates[starts]) ** 2
+    # A gap takes that edge's mean over the other turns.
+    spans = np.sqrt(np.where(np.isnan(moves), known_mean(moves.T), moves).sum(axis=1))
+    return Cycle(float(known_mean(known_mean(errors.T))), float(spans.mean()))
 
 
 def measure_cycle(experiment: Experiment, gates: Floats, outputs: Floats) -> Cycle:

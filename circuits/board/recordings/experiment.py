@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from circuits.exceptions import InputError
 Integers = NDArray[np.intp]
 Pairs = tuple[tuple[int, int], ...]
 CLAMPS = ("standard", "overclamp", "normalised_overclamp")
+LOSSES = ("hinge", "squared")
 # Calibration's Jacobian is dense.
 MAX_EDGES = 512
 
@@ -37,10 +39,16 @@ def whole_array(name: str, values: Any, shape: tuple[int | None, ...], below: fl
     return array.astype(np.intp)
 
 
+def known_mean(values: Floats) -> Floats:
+    """Along the last axis, without the gaps; NaN where nothing is known."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=-1) / np.isfinite(values).sum(axis=-1)
+
+
 def shortfalls(outputs: Floats, targets: Floats, loss: str) -> Floats:
     """How far each output should still move, for outputs of shape (…, samples)."""
     gaps = targets - outputs
-    return np.where(gaps * targets > 0, gaps, 0.0) if loss == "hinge" else gaps
+    return np.where(gaps * targets <= 0, 0.0, gaps) if loss == "hinge" else gaps
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,9 +79,18 @@ class Experiment:
     """The length of a window. A normalised overclamp shares this much among the windows of one pass."""
     steps: Integers
     """How many steps have been taken at each checkpoint."""
+    nudges: Floats | None = None
+    """Where the nudge changes during the run: its value on the way to each checkpoint."""
+    correction: Literal["none", "cds"] = "none"
+    """Whether each edge subtracts a reading taken with the instruction off, just before every window."""
+    gate_floor: float | None = None
+    """The setting of the gates' lower limit, on a board that has one."""
+    started: str | None = None
+    """The date and time, as in 2024-11-04T19:05:02."""
 
     def __post_init__(self) -> None:
-        require_choice("loss", self.loss, ("hinge", "squared"))
+        require_choice("loss", self.loss, LOSSES)
+        require_choice("correction", self.correction, ("none", "cds"))
         require_choice("clamp", self.clamp, CLAMPS)
         require_count("repeats", self.repeats, 1)
         require_number("nudge", self.nudge, 0, above=True)
@@ -97,19 +114,62 @@ class Experiment:
         require_count("The number of checkpoints", len(self.steps), 1)
         if (np.diff(self.steps) <= 0).any():
             raise InputError("steps must rise from each checkpoint to the next.")
+        if self.nudges is not None:
+            self._keep(nudges=finite_array("nudges", self.nudges, self.steps.shape))
+            require_number("The lowest of nudges", np.min(self.nudges), 0, above=True)
+        if self.gate_floor is not None:
+            require_number("gate_floor", self.gate_floor)
+        try:
+            self.hour  # noqa: B018
+        except (TypeError, ValueError):
+            raise InputError(f"started is {self.started!r}, but must be text such as 2024-11-04T19:05:02.") from None
 
     def _keep(self, **checked: Any) -> None:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     def varied(self, **changes: Any) -> "Experiment":
-        """These settings with some changed, and without any measurements."""
+        """These settings with some changed, and without any measurements. A new `nudge` or new `steps` ends a ramp."""
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(Experiment)}
-        return Experiment(**settings | changes)
+        ramp = {"nudges": None} if changes.keys() & {"nudge", "steps"} else {}
+        return Experiment(**settings | ramp | changes)
+
+    @property
+    def hour(self) -> float:
+        """Of the start, counted from 1970; NaN if it is not known."""
+        if self.started is None:
+            return np.nan
+        start = datetime.fromisoformat(self.started)
+        return start.replace(tzinfo=start.tzinfo or UTC).timestamp() / 3600
+
+    @property
+    def checkpoint_nudges(self) -> Floats:
+        return np.full(len(self.steps), self.nudge) if self.nudges is None else self.nudges
+
+    def mean_nudges(self, steps: Floats) -> Floats:
+        """From each of `steps` to the next. After the last checkpoint the nudge stays as it is."""
+        nudges, known = self.checkpoint_nudges, np.r_[self.steps, max(self.steps[-1], steps[-1]) + 1]
+        excess = np.cumsum(np.r_[0, np.diff(self.steps) * (nudges[1:] - nudges[-1]), 0])
+        return nudges[-1] + np.diff(np.interp(steps, known, excess)) / np.diff(steps)
+
+    def visits(self, steps: Floats) -> Floats:
+        """The windows that each sample has from each of `steps` to the next, shape (intervals, samples)."""
+        visits, earlier = np.ones((len(steps) - 1, len(self.inputs))) * np.diff(steps)[:, None] / len(self.inputs), 0
+        cycles, positions = np.divmod(steps, self.repeats * len(self.inputs))
+        for turn in self.turns if self.alternates else ():
+            length = self.repeats * len(turn)
+            visits[:, turn] = np.diff(cycles * length + np.clip(positions - earlier, 0, length))[:, None] / len(turn)
+            earlier += length
+        return visits
 
     @property
     def layout(self) -> Layout:
         return Layout(tuple(map(tuple, self.edges.tolist())), tuple(self.sources.tolist()), tuple(self.output.tolist()))
+
+    @property
+    def task_key(self) -> tuple[bytes, bytes]:
+        """Equal for runs that are taught the same samples."""
+        return self.inputs.tobytes(), self.targets.tobytes()
 
     @property
     def turns(self) -> list[Integers]:
@@ -135,7 +195,6 @@ class Experiment:
         return gaps if self.clamp == "standard" else np.where(gaps == 0, 0.0, np.sign(gaps) * self.label - outputs)
 
     def error(self, outputs: Floats) -> Floats:
-        """The share of wrong signs with a hinge, or else the mean squared miss in V². Unknown outputs give NaN."""
-        if self.loss == "hinge":
-            return np.mean(np.heaviside(-outputs * self.targets, 1.0), axis=-1)
-        return np.mean((outputs - self.targets) ** 2, axis=-1)
+        """The share of wrong signs with a hinge, or else the mean squared miss in V². Unknown outputs are left out."""
+        is_hinge = self.loss == "hinge"
+        return known_mean(np.heaviside(-outputs * self.targets, 1.0) if is_hinge else (outputs - self.targets) ** 2)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +102,9 @@ def _convert(fields: Mapping[str, Any], name: str) -> Recording:
         inputs=inputs,
         **_teaching(fields, volts),
         steps=steps[measured],
+        nudges=np.ravel(fields["ETAS"])[measured] / _NUDGE_STEPS if len(np.unique(fields.get("ETAS", 0))) > 1 else None,
+        gate_floor=_gate_floor(fields),
+        started=_started(fields),
         learning_time=np.cumsum(fields["LearnTimes"])[measured] * 1e-6,
         gates=gates.T[measured] * _number(fields, "GATEMULT"),
         outputs=outputs("TrainMeasurements"),
@@ -110,6 +114,19 @@ def _convert(fields: Mapping[str, Any], name: str) -> Recording:
         free_nodes=free,
         clamped_nodes=clamped if clamped.any(axis=1).all() else None,
     )
+
+
+def _gate_floor(fields: Mapping[str, Any]) -> float | None:
+    if not {"VMN", "VMNMULT", "VMNSHIFT"} <= fields.keys():
+        return None
+    return _number(fields, "VMN") * _number(fields, "VMNMULT") + _number(fields, "VMNSHIFT")
+
+
+def _started(fields: Mapping[str, Any]) -> str | None:
+    try:
+        return datetime.strptime(np.ravel(fields["Date"])[0], "%y-%m-%d-%H-%M-%S").isoformat()
+    except (KeyError, IndexError, TypeError, ValueError):
+        return None
 
 
 def _teaching(fields: Mapping[str, Any], volts: float) -> dict[str, Any]:

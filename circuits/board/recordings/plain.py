@@ -8,7 +8,7 @@ from circuits.checks import require_kind
 from circuits.exceptions import InputError
 from circuits.io import files
 
-FORMAT = 1
+FORMAT = 2
 _FIELDS = {field.name: field for field in dataclasses.fields(Recording) if field.name != "name"}
 
 

@@ -12,10 +12,25 @@ from circuits.board.recordings.experiment import Experiment, Integers, whole_arr
 from circuits.checks import finite_array, require_count
 from circuits.exceptions import InputError
 
+_SURE_GATE = 0.05
+"""V."""
+_UNDIGESTED = ("name", "nudges", "correction", "gate_floor", "started")
+
+
+def _readings(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
+    """As `finite_array`, but with gaps."""
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        return finite_array(name, values, shape)  # It says what is wrong.
+    finite_array(name, np.where(np.isnan(array), 0.0, array), shape)
+    array.flags.writeable = False
+    return array
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Recording(Experiment):
-    """Only checkpoints that were measured are here. A *probe* is one reading of all nodes, for one input."""
+    """A *probe* is one reading of the nodes, for one input. NaN marks a gate, output or node that was not read."""
 
     learning_time: Floats
     """The seconds for which windows have been open, at each checkpoint."""
@@ -41,23 +56,63 @@ class Recording(Experiment):
         probes, nodes = len(self.probe_checkpoints), self.layout.node_count
         require_count("The number of probes", probes, 1)
         shapes = {
-            "learning_time": (checkpoints,),
             "gates": (checkpoints, len(self.edges)),
             "outputs": (checkpoints, len(self.inputs)),
-            "probe_inputs": (probes, len(self.sources)),
             "free_nodes": (probes, nodes),
         }
         for name, like in (("clamped_outputs", "outputs"), ("clamped_nodes", "free_nodes")):
             if getattr(self, name) is not None:
                 shapes[name] = shapes[like]
-        self._keep(**{name: finite_array(name, getattr(self, name), shape) for name, shape in shapes.items()})
+        self._keep(
+            learning_time=finite_array("learning_time", self.learning_time, (checkpoints,)),
+            probe_inputs=finite_array("probe_inputs", self.probe_inputs, (probes, len(self.sources))),
+            **{name: _readings(name, getattr(self, name), shape) for name, shape in shapes.items()},
+        )
+        if len(unread := np.flatnonzero(np.isnan(self.gates).all(axis=0))):
+            raise InputError(f"The gate of edge {unread[0]} is NaN throughout. Each gate needs at least one reading.")
         if (np.diff(self.learning_time) < 0).any():
             raise InputError("learning_time falls between two checkpoints, but must count from the start of the run.")
         if not (self.gates.any(axis=1).all() and self.free_nodes.any(axis=1).all()):
-            raise InputError("A row of gates or free_nodes is all zeros. Leave out what was not measured.")
+            raise InputError("A row of gates or free_nodes is all zeros. Put NaN for what was not measured.")
+
+    @cached_property
+    def filled_gates(self) -> Floats:
+        """`gates`, with each gap bridged by a straight line in time."""
+        steps = self.steps
+        return np.transpose(
+            [np.interp(steps, steps[np.isfinite(gate)], gate[np.isfinite(gate)]) for gate in self.gates.T]
+        )
+
+    @cached_property
+    def gate_doubt(self) -> Floats:
+        """V, like `gates`: zero for a reading, and for a gap the most that its gate moves between readings nearby."""
+        doubt = np.zeros(self.gates.shape)
+        for edge in np.flatnonzero(np.isnan(self.gates).any(axis=0)):
+            gate = self.gates[:, edge]
+            read, gaps = np.flatnonzero(np.isfinite(gate)), np.flatnonzero(np.isnan(gate))
+            nearby = read[np.clip(np.searchsorted(read, gaps)[:, None] + np.arange(-2, 2), 0, len(read) - 1)]
+            doubt[gaps, edge] = np.ptp(gate[nearby], axis=1) if len(read) > 1 else np.ptp(self.filled_gates)
+        return doubt
+
+    @property
+    def sure_probes(self) -> Integers:
+        """The probes that were taken at known gates."""
+        return np.flatnonzero(self.gate_doubt.max(axis=1)[self.probe_checkpoints] <= _SURE_GATE)
+
+    def piece(self, first: int, last: int) -> "Recording":
+        """The checkpoints from `first` to `last`, with their gates and outputs and one probe that is all gaps."""
+        kept, nudges = slice(first, last + 1), self.checkpoint_nudges[first : last + 1]
+        return Recording(
+            **vars(self.varied(steps=self.steps[kept], nudge=nudges[-1], nudges=nudges if np.ptp(nudges) else None)),
+            **{name: getattr(self, name)[kept] for name in ("learning_time", "outputs")},
+            gates=np.vstack([self.filled_gates[first], self.gates[kept][1:]]),
+            probe_checkpoints=np.zeros(1, np.intp),
+            probe_inputs=self.probe_inputs[:1],
+            free_nodes=np.nan * self.free_nodes[:1],
+        )
 
     @cached_property
     def digest(self) -> str:
-        """Equal for two copies of one recording, whatever their names."""
-        values = (getattr(self, field.name) for field in dataclasses.fields(self) if field.name != "name")
+        """Equal for two copies of one recording, whatever their names and whichever optional settings they give."""
+        values = (getattr(self, field.name) for field in dataclasses.fields(self) if field.name not in _UNDIGESTED)
         return hashlib.sha256(b"".join(np.asarray(each).tobytes() for each in values if each is not None)).hexdigest()

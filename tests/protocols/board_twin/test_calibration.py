@@ -4,12 +4,22 @@ import numpy as np
 import pytest
 
 import circuits
-from circuits.board.calibration.dynamics import measure_gates
-from circuits.board.calibration.fitting import Prior, fit
+from circuits.board.calibration.drift import opening_offsets
+from circuits.board.calibration.fitting import Misfit, Prior, fit, values_at
+from circuits.board.calibration.measures import measure_gates
+from circuits.board.calibration.speeds import Speeds
 from circuits.board.calibration.statics import find_jumpers
-from protocols.board_twin import simulated
+from circuits.board.calibration.unknowns import Unknowns
+from circuits.board.recordings.cycles import measure_cycle
+from protocols.board_twin import drift, simulated
 
 BOARD = simulated.known_board(seed=0)
+
+
+def alternating(task, repeats):
+    """Half a second, read at every thousandth step."""
+    ring = simulated.ring_experiment(circuits.ring_tasks()[task])
+    return ring.varied(groups=np.repeat([0, 1], 4), repeats=repeats, steps=np.arange(0, 20_001, 1000))
 
 
 @pytest.fixture(scope="module")
@@ -62,14 +72,92 @@ def test_merged_windows_follow_the_boards_own():
     np.testing.assert_allclose(coarse.gates, exact.gates, atol=0.06)
 
 
+@pytest.mark.parametrize("repeats", [3, 400])
+def test_short_and_long_turns_are_replayed_as_if_step_by_step(repeats):
+    cycle = 8 * repeats
+    steps = np.r_[0, 9600, 19_200 + cycle // 2 * np.arange(3)]
+    experiment = alternating(0, repeats).varied(steps=steps, nudges=[0.3, 0.3, 0.9, 0.9, 0.9])
+    coarse, exact = (
+        circuits.replay(BOARD, [experiment], [np.full(32, 2.33)], longest_window=longest)[0] for longest in (None, 1e-9)
+    )
+    np.testing.assert_allclose(coarse.gates, exact.gates, atol=0.15)
+    assert measure_cycle(experiment, *coarse) == pytest.approx(measure_cycle(experiment, *exact), rel=0.1)
+
+
+@pytest.mark.parametrize(("overclamped", "correction"), [(False, "none"), (True, "none"), (False, "cds")])
+def test_the_fits_speeds_and_their_slopes_are_the_kernels(overclamped, correction):
+    run = simulated.ring_experiment(circuits.ring_tasks()[0], overclamped).varied(correction=correction, window=1e-9)
+    run = run.varied(steps=[0, 8], gate_floor=0.7)
+    limited = BOARD.replace(gate_limits=np.outer([1.6, 3.4], np.ones(32)), gate_floor=0.6)
+    unknowns, random = Unknowns(limited, [run], pace=7.0, saturates=True), np.random.default_rng(0)
+    gates, point, direction = random.uniform(1.4, 3.6, 32), *random.normal(0, 0.3, (2, unknowns.size))
+
+    def speeds(point, gates=gates):
+        twin = unknowns.build(values_at(unknowns.priors, point))
+        return twin, Speeds(twin, run, gates[None], np.ones((1, 8)), np.array([run.nudge]))
+
+    twin, found = speeds(point)
+    (replayed,) = circuits.replay(twin, [run], [gates], longest_window=1e-12)
+    np.testing.assert_allclose((replayed.gates[1] - gates) / (8 * twin.exposure(run)), found.speed[0], atol=0.02)
+    before, after = (
+        np.hstack([*map(np.ravel, values_at(unknowns.priors, point + step * direction).values())]) for step in (0, 1e-4)
+    )
+    change = speeds(point + 1e-4 * direction)[1].speed - found.speed
+    np.testing.assert_allclose(unknowns.slopes(found, run) @ (after - before), change, atol=0.02 * np.abs(change).max())
+    change = speeds(point, gates + 1e-5 * direction[:32])[1].speed - found.speed
+    np.testing.assert_allclose(found.by_gates @ (1e-5 * direction[:32]), change, atol=0.05 * np.abs(change).max())
+
+
+@pytest.mark.parametrize("correction", ["none", "cds"])
+def test_a_fast_chip_is_learnt_from_alternating_runs_with_gaps(correction):
+    board = BOARD.replace(learning_rate=9e6, slew_limit=7e3, multiplier_offset=1e3 * BOARD.chip.multiplier_offset)
+    experiments = [
+        alternating(*each).varied(window=25e-9, correction=correction)
+        for each in ((0, 50), (2, 1000), (4, 250), (0, 500))
+    ]
+    *runs, unseen = simulated.record(board, experiments, seed=0)
+    random = np.random.default_rng(0)
+
+    def with_gaps(run):
+        readings = {name: getattr(run, name).copy() for name in ("gates", "outputs", "free_nodes", "clamped_nodes")}
+        for values in readings.values():
+            values[random.random(values.shape) < 0.02] = np.nan
+        readings["free_nodes"][:, 6] = readings["clamped_nodes"][:, 6] = np.nan
+        return dataclasses.replace(run, **readings)
+
+    twin = circuits.calibrate(list(map(with_gaps, runs))).twin
+    (replayed,) = circuits.replay(twin, [unseen], [unseen.gates[0]])
+    assert twin.jumpers == BOARD.jumpers
+    assert twin.element.learning_rate == pytest.approx(9e6, rel=0.3)
+    assert np.std(replayed.gates[-1] - unseen.gates[-1]) < 0.25 * unseen.gates[-1].std()
+
+
+def test_a_known_drift_is_measured():
+    shift = np.random.default_rng(0).normal(0, 1.0, 32)
+    moved = BOARD.replace(multiplier_offset=BOARD.chip.multiplier_offset + shift)
+    experiment = simulated.ring_experiment(circuits.ring_tasks()[0]).varied(steps=np.arange(0, 12_000, 600))
+    runs = [
+        simulated.record(own, [experiment.varied(started=f"2025-03-{time}")], seed)[0]
+        for seed, (time, own) in enumerate({"01T10:00": BOARD, "01T10:20": BOARD, "04T10:00": moved}.items())
+    ]
+    assert np.corrcoef(opening_offsets(BOARD, runs[2]) - BOARD.chip.multiplier_offset, shift)[0, 1] > 0.9
+    minutes, days = drift.summarise_drift(drift.measure_offsets(BOARD, runs), seed=0)
+    truth = np.sqrt(np.mean(shift**2)) * circuits.TRANSISTOR.learning_rate / BOARD.element.learning_rate
+    assert (minutes["apart"], days["apart"]) == ("under an hour", "days")
+    assert minutes["rms_change"].high < days["rms_change"].low < truth < days["rms_change"].high
+    twin = circuits.calibrate(runs).twin
+    assert np.corrcoef(twin.day_offsets[1] - twin.day_offsets[0], shift)[0, 1] > 0.7
+    assert twin.chip_for(experiment) is twin.chip
+
+
 def test_symmetry_is_not_taken_for_a_jumper():
     experiment = simulated.ring_experiment(circuits.ring_tasks()[0], steps=4000)
-    assert find_jumpers(simulated.record(circuits.Twin.nominal(experiment.layout), [experiment], seed=0)) == ()
+    assert find_jumpers(simulated.record(circuits.BoardTwin.nominal(experiment.layout), [experiment], seed=0)) == ()
 
 
 def test_limits_that_no_gate_reached_are_undetermined():
     short = simulated.record(BOARD, [simulated.ring_experiment(circuits.ring_tasks()[0], steps=2000)], seed=0)
-    twin, doubt = measure_gates(circuits.Twin.nominal(BOARD.layout), short)
+    twin, doubt = measure_gates(circuits.BoardTwin.nominal(BOARD.layout), short)
     assert twin.element.gate_range == circuits.TRANSISTOR.gate_range
     assert circuits.Calibration(twin, doubt).undetermined == {"gate_range": [0, 1]}
 
@@ -77,8 +165,10 @@ def test_limits_that_no_gate_reached_are_undetermined():
 def test_a_fit_resists_outliers_and_tells_what_it_cannot_see():
     data = np.tile([3.0, -2.0], (200, 1))
     data[:5] = 1000
-    priors = {"levels": Prior(np.zeros(2), 5, by_column=True), "unseen": Prior(2.0, 1, logarithmic=True)}
-    found = fit(lambda values: values["levels"] - data + 0 * values["unseen"], priors)
+    priors = {"levels": Prior(np.zeros(2), 5), "unseen": Prior(2.0, 1, logarithmic=True)}
+    data[7] = np.nan
+    slopes = np.tile(np.eye(2, 3), (200, 1))
+    found = fit(lambda values: [Misfit((values["levels"] - data).ravel(), lambda: slopes)], priors)
     np.testing.assert_allclose([*found.values["levels"], found.values["unseen"]], [3, -2, 2], atol=0.3)
     assert circuits.Calibration(BOARD, found.doubt).undetermined == {"unseen": [0]}
 

@@ -66,6 +66,19 @@ def test_an_older_file_is_probed_by_its_training_sample():
     np.testing.assert_allclose(run.probe_inputs, [[0.075, 0.065]] * 2)
 
 
+def test_a_ramped_nudge_the_floor_and_the_date_are_read_and_saved(tmp_path):
+    fields = lab_fields(ETAS=[32, 64, 128], VMN=20, VMNMULT=0.0625, VMNSHIFT=-0.25) | {
+        "Date": np.array(["24-11-04-19-05-02"])
+    }
+    circuits.save_recording(tmp_path / "run.npz", from_fields(fields, "run"))
+    (run,) = circuits.read_recordings(tmp_path)
+    assert (run.gate_floor, run.started) == (1.0, "2024-11-04T19:05:02")
+    np.testing.assert_allclose(129 * run.nudges, [32, 64])
+    assert run.varied(steps=[0, 10, 20]).nudges is None
+    ramp = run.varied(steps=[0, 10, 20], nudges=[0.1, 0.2, 0.6])
+    np.testing.assert_allclose(ramp.mean_nudges(np.array([0, 5, 15, 40.0])), [0.2, 0.4, 0.6])
+
+
 def test_the_kind_of_overclamp_follows_its_flag():
     assert from_fields(lab_fields(UPD=4), "old").clamp == "overclamp"
     assert from_fields(lab_fields(UPD=4, NOR=1), "new").clamp == "normalised_overclamp"
@@ -124,13 +137,13 @@ def test_damaged_and_foreign_files_are_named(tmp_path, synthetic):
     (tmp_path / "text.npz").write_text("1, 2")
     np.savez(tmp_path / "other.npz", weights=[1])
     np.savez(tmp_path / "pickled.npz", weights=[{}])
-    np.savez(tmp_path / "newer.npz", format=2)
+    np.savez(tmp_path / "newer.npz", format=3)
     np.savez(tmp_path / "typo.npz", **np.load(tmp_path / "good.npz"), lable=0.1)
     with pytest.raises(circuits.InputError, match=r"cut\.mat"):
         circuits.read_recordings(tmp_path)
     messages = []
     assert [run.name for run in circuits.read_recordings(tmp_path, skip=messages.append)] == ["good.npz"]
-    causes = {"cut": "damaged", "empty": "damaged", "foreign": "no `experiment`", "newer": "format 2"}
+    causes = {"cut": "damaged", "empty": "damaged", "foreign": "no `experiment`", "newer": "format 3"}
     causes |= {"other": "lacks format", "pickled": "plain arrays", "text": "damaged", "typo": "lable"}
     for message, (name, cause) in zip(messages, causes.items(), strict=True):
         assert f" {name}." in message
@@ -155,6 +168,9 @@ def test_a_missing_extra_names_its_install_command_even_when_skipping(tmp_path, 
 def test_a_recording_refuses_what_cannot_have_been_measured(synthetic):
     run = synthetic[0]
     wrong = {"gates": 0 * run.gates, "steps": run.steps[::-1], "outputs": run.outputs.T, "sources": [15, 13, 7, 16]}
+    wrong |= {"started": "Tuesday", "nudges": [1.0], "correction": "sdil", "free_nodes": np.inf * run.free_nodes}
+    with pytest.raises(circuits.InputError, match="edge 3 is NaN throughout"):
+        dataclasses.replace(run, gates=np.where(np.arange(32) == 3, np.nan, run.gates))
     for name, value in wrong.items():
         with pytest.raises(circuits.InputError, match=name):
             dataclasses.replace(run, **{name: value})

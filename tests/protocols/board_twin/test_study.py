@@ -7,6 +7,7 @@ import pytest
 import circuits
 from circuits import InputError
 from protocols.board_twin import gates, simulated, trials
+from protocols.board_twin.forecast import Forecast
 from protocols.board_twin.selection import select
 from protocols.board_twin.settings import Settings
 from protocols.command import parse, run_study
@@ -69,10 +70,31 @@ def test_cross_validation_leaves_each_run_out_once_and_fits_one_layout(tmp_path,
     moved = dataclasses.replace(synthetic[0], output=[0, 10])
     unmodelled = dataclasses.replace(synthetic[0], label=0.1)
     chosen = select(Settings(recordings=save(tmp_path, [*synthetic, moved, unmodelled]), folds=4))
-    assert sorted(run.name for fold in chosen.folds for run in fold) == [f"run{index}.npz" for index in range(8)]
-    assert all(len({run.clamp for run in fold}) == 2 for fold in chosen.folds)
-    assert [run.name for run in chosen.unseen] == ["run8.npz"]
+    (set_up,) = chosen.set_ups
+    assert sorted(run.name for fold in set_up.folds for run in fold) == [f"run{index}.npz" for index in range(8)]
+    assert all(len({run.clamp for run in fold}) == 2 for fold in set_up.folds)
+    assert [run.name for run in set_up.unseen] == ["run8.npz"]
     assert "run9.npz" in chosen.left_aside[0]
+
+
+def test_each_layout_gets_a_twin_and_the_held_out_one_is_judged(tmp_path, synthetic):
+    moved = [dataclasses.replace(run, output=[0, 10]) for run in synthetic[:3]]
+    folders = {
+        "recordings": save(tmp_path / "fit", synthetic + moved[:2]),
+        "held_out": save(tmp_path / "new", moved[2:]),
+    }
+    sizes = [(len(each.fitted), len(each.folds), len(each.unseen)) for each in select(Settings(**folders)).set_ups]
+    assert sizes == [(2, 0, 1), (8, 0, 0)]
+
+
+def test_the_forecasts_interval_holds_the_doubt_in_the_twin():
+    def interval(errors):
+        errors = np.tile(np.reshape(errors, (-1, 1, 1)), (1, 5, 2))
+        return Forecast(np.arange(2), "hinge", {"raw": errors}).results(seed=0)["final_error"]["raw"]
+
+    assert dataclasses.astuple(interval([0.25] * 7)) == (0.25, 0.25, 0.25)
+    doubtful = interval([0.25, 0.2, 0.3, 0.25, 0.2, 0.3, 0.25])
+    assert doubtful.low < 0.2 < doubtful.estimate < 0.3 < doubtful.high
 
 
 def test_a_flag_goes_with_quick():

@@ -93,5 +93,7 @@ def test_the_study_overlays_recordings_that_alternate(tmp_path):
     circuits.save_recording(tmp_path / "lab" / "switching.npz", switching)
     findings = run_study(settings)
     assert [(row["recording"], row["period"]) for row in findings.results["measured"]] == [("switching.npz", 0.002)]
+    (row,) = findings.results["measured"]
+    assert row["twin_combined_error"] == pytest.approx(row["combined_error"], rel=0.2)
     assert findings.results["regression"]["floor_removed"]["sdil"].low > 0.9
     assert len(findings.runs) == 2 * 2 * 3 * 16
