@@ -31,18 +31,23 @@ def measure_offsets(twin: BoardTwin, runs: Sequence[Recording]) -> list[Offsets]
     return [Offsets(run, scale * values) for run, values in found if values is not None]
 
 
+def _typical_root(means: Floats) -> Floats:
+    return np.median(np.sqrt(np.maximum(means, 0)), axis=0)
+
+
 def summarise_drift(offsets: Sequence[Offsets], seed: int) -> list[dict[str, Any]]:
-    """For each class of lag, and apart for pairs of runs that share their task: the RMS change over edges and pairs,
-    with an interval over the edges."""
+    """For each class of lag, and apart for pairs of runs that share their task: the RMS change over edges in the median
+    pair, with an interval over the edges."""
     classes = defaultdict(list)
     for first, second in itertools.combinations(offsets, 2):
         lag = int(np.searchsorted(list(LAGS.values()), abs(first.run.hour - second.run.hour)))
         classes[lag, first.run.task_key != second.run.task_key].append((first, second))
     rows = []
     for (lag, tasks_differ), pairs in sorted(classes.items()):
-        squares = known_mean(np.transpose([(first.values - second.values) ** 2 for first, second in pairs]))
-        if len(squares := squares[np.isfinite(squares)]):
-            change = Bootstrap(len(squares), seed=seed).interval(lambda mean: np.sqrt(np.maximum(mean, 0)), squares)
+        squares = np.array([(first.values - second.values) ** 2 for first, second in pairs])
+        squares = np.where(np.isnan(squares), known_mean(squares)[:, None], squares)
+        if len(squares := squares[np.isfinite(squares).all(axis=1)]):
+            change = Bootstrap(squares.shape[1], 2000, seed).interval(_typical_root, squares)
             members = {each.run: each.values for pair in pairs for each in pair}
             rows.append(
                 {

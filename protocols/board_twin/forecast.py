@@ -53,6 +53,8 @@ class Forecast(NamedTuple):
 def _interval(values: Floats, seed: int) -> Interval:
     """The twin's mean over tasks. The margins from the alternatives and from the tasks add as independent errors."""
     over_tasks, alternatives = Bootstrap(values.shape[1], seed=seed).mean(values[0]), values[1:].mean(axis=1)
+    if (values == values[0]).all():
+        return over_tasks
     estimate, of_mean = over_tasks.estimate, student_t(alternatives)
     # The board is one more draw, and the alternatives need not be centred on the twin.
     doubt = np.hypot((of_mean.high - of_mean.estimate) * np.sqrt(len(alternatives) + 1), of_mean.estimate - estimate)

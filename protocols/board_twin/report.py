@@ -177,8 +177,9 @@ def drift_section(drift: Sequence[Mapping[str, Any]]) -> Section:
         "How far the edges' offsets drift",
         [
             "Each edge's multiplier offset is read from the opening of each run, and scaled to the default learning "
-            "rate of 1,377 /(V·s). The 95% intervals are over edges. Between runs of the same task most of the "
-            "model's error cancels, and the change within an hour bounds the noise of the method. Between different "
+            "rate of 1,377 /(V·s). The change is that of the median pair of runs, with a 95% interval over edges. "
+            "Between runs of the same task most of the model's error cancels, "
+            "and the change within an hour bounds the noise of the method. Between different "
             "tasks it does not cancel, so those rows are upper bounds.",
             Figure(
                 "drift",

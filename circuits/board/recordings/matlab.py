@@ -84,6 +84,9 @@ def _convert(fields: Mapping[str, Any], name: str) -> Recording:
 
     # A run that stopped early leaves zeros at the checkpoints that it never reached.
     measured = nodes("TrainFreeState").any(axis=(1, 2))
+    # Some runs end on a copy of the checkpoint before, although a whole turn has passed.
+    readings = np.vstack([fields[key].reshape(-1, len(steps)) for key in ("HorizontalCapacitors", "TrainMeasurements")])
+    measured[-1] &= len(steps) < 2 or not np.array_equal(readings[:, -1], readings[:, -2])
     probed = "Test" if np.any(fields.get("TestFreeState", 0)) else "Train"
     free, clamped = nodes(f"{probed}FreeState")[measured], nodes(f"{probed}ClampedState")[measured]
     checkpoints, samples = np.nonzero(free.any(axis=2))

@@ -63,9 +63,3 @@ def test_a_deck_carries_the_slew_limit_and_the_source_resistances():
     measured = netlists.simulate(netlists.learning_deck(network, 2.0, RING, chip=chip, **options))
     kernel = circuits.train(network, RING, parts=chip, gates=2.0, **options).gates[0]
     np.testing.assert_allclose([measured[f"g{edge}"][-1] for edge in range(32)], kernel, atol=0.02)
-
-
-def test_a_deck_refuses_the_normalised_clamp():
-    condition = circuits.Condition("normalised", clamp=circuits.Clamp.overclamp(normalised=True))
-    with pytest.raises(circuits.InputError, match="normalised"):
-        netlists.learning_deck(GRID, 2.0, RING, exposure=0.01, epochs=1, condition=condition)

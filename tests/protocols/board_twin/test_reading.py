@@ -79,6 +79,18 @@ def test_a_ramped_nudge_the_floor_and_the_date_are_read_and_saved(tmp_path):
     np.testing.assert_allclose(ramp.mean_nudges(np.array([0, 5, 15, 40.0])), [0.2, 0.4, 0.6])
 
 
+def test_a_last_checkpoint_that_copies_the_one_before_is_left_out():
+    nodes, outputs = np.ones((4, 4, 3)), np.array([0.1, 0.3]).reshape(2, 1, 1) * np.ones((2, 3))
+    states = {
+        "TrainFreeState": nodes,
+        "TestFreeState": None,
+        "TrainClampedState": nodes,
+        "LearnTimes": [25, 1000, 1000],
+    }
+    assert from_fields(lab_fields(**states, TrainMeasurements=outputs), "copied").steps.tolist() == [1, 41]
+    assert len(from_fields(lab_fields(**states, TrainMeasurements=outputs + np.arange(3) / 1e4), "read").steps) == 3
+
+
 def test_the_kind_of_overclamp_follows_its_flag():
     assert from_fields(lab_fields(UPD=4), "old").clamp == "overclamp"
     assert from_fields(lab_fields(UPD=4, NOR=1), "new").clamp == "normalised_overclamp"
