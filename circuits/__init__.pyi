@@ -33,6 +33,7 @@ from .hardware.parts import PRECISION_PARTS as PRECISION_PARTS
 from .hardware.parts import TRIMMED_PARTS as TRIMMED_PARTS
 from .hardware.parts import Chip as Chip
 from .hardware.parts import Parts as Parts
+from .hardware.parts import SharedErrors as SharedErrors
 from .hardware.stages import StagePowers as StagePowers
 from .io.datasets import Dataset as Dataset
 from .io.datasets import read_dataset as read_dataset

@@ -25,11 +25,17 @@ _CLEARLY_LESS = 0.85
 
 
 class Calibration(NamedTuple):
+    """What `calibrate` returns.
+
+    Attributes:
+        twin: The best fit.
+        doubt: For each fitted parameter, the share of its prior's spread that the recordings leave.
+        alternatives: Twins that the recordings allow as well, drawn from the doubt in the parameters of learning.
+    """
+
     twin: BoardTwin
     doubt: Values
-    """For each fitted parameter, the share of its prior's spread that the recordings leave."""
     alternatives: tuple[BoardTwin, ...] = ()
-    """Twins that the recordings allow as well, drawn from the doubt in the parameters of learning."""
 
     @property
     def undetermined(self) -> dict[str, list[int]]:

@@ -30,11 +30,15 @@ _SETTLED = 0.05
 
 
 class Replay(NamedTuple):
-    """At the experiment's checkpoints. A run that failed numerically has NaN throughout."""
+    """At the experiment's checkpoints. A run that failed numerically has NaN throughout.
+
+    Attributes:
+        gates: V, shape (checkpoints, edges).
+        outputs: V, as the board's instruments would read them, shape (checkpoints, samples).
+    """
 
     gates: Floats
     outputs: Floats
-    """As the board's instruments would read them, shape (checkpoints, samples)."""
 
 
 def replay(

@@ -25,52 +25,58 @@ class BoardTwin:
     """A model of one real board. The board's own two networks are called its free and its clamped *copy*.
 
     Nodes are numbered as in the recordings. Arrays of two rows hold the free copy, then the clamped one.
+
+    Attributes:
+        layout: That of the recordings it was fitted to.
+        jumpers: Pairs of nodes that are wired together in that layout.
+        constants: The sources that never varied in them, with their commands.
+        element: The transistor of every edge.
+        chip: Each edge's component errors.
+        source_resistance: Ω, for each node if it is driven.
+        source_offset: V: what each node's source adds to its command.
+        read_gain: Of each node's read-out, shape (2, nodes).
+        read_offset: V, of each node's read-out, shape (2, nodes).
+        nudge_scale: For each of `CLAMPS`, the share of the commanded shift that reaches the output.
+        time_scale: For each of `CLAMPS`, the true length of a window over its setting.
+        clamp_offset: V, for a hinge and for a squared loss: how far above its target a standard clamp aims.
+        idle_error: V. A normalised overclamp adds this to each hinge error, so it goes on pushing samples that are
+            already right.
+        gate_limits: V, shape (2, edges): where each edge's lower and upper diode begins to conduct. By default there
+            are none.
+        limit_stiffness: 1/s: the speed at which a diode draws its gate back, for each volt beyond its limit.
+        driver: A driver that saturates lets a gate move no faster than a rate times its distance from a rail. Here are
+            the rates in 1/s and then the rails in V, each for falling and for rising. By default they are the element's
+            slew limit and range, which otherwise stand in for them in `network`.
+        gate_floor: The setting of the lower limit at which `gate_limits` hold.
+        floor_gain: How far the lower limit moves for each volt of its setting.
+        days: The first and last `Experiment.hour` of each day of fitted runs, if there were several.
+        day_offsets: V/s, added to the chip's multiplier offsets on each of `days`, shape (days, edges).
     """
 
     layout: Layout
-    """That of the recordings it was fitted to."""
     jumpers: Pairs = ()
-    """Pairs of nodes that are wired together in that layout."""
     constants: tuple[tuple[int, float], ...] = ()
-    """The sources that never varied in them, with their commands."""
     element: Transistor = TRANSISTOR
     chip: Chip
     source_resistance: Floats
-    """Ω, for each node if it is driven."""
     source_offset: Floats
-    """V: what each node's source adds to its command."""
     read_gain: Floats
-    """Shape (2, nodes)."""
     read_offset: Floats
-    """V, shape (2, nodes)."""
     nudge_scale: Floats
-    """For each of `CLAMPS`, the share of the commanded shift that reaches the output."""
     time_scale: Floats
-    """For each of `CLAMPS`, the true length of a window over its setting."""
     clamp_offset: Floats
-    """V, for a hinge and for a squared loss: how far above its target a standard clamp aims."""
     idle_error: float = 0.0
-    """V. A normalised overclamp adds this to each hinge error, so it goes on pushing samples that are already right."""
     gate_limits: Floats | None = None
-    """V, shape (2, edges): where each edge's lower and upper diode begins to conduct. By default there are none."""
     limit_stiffness: float = 0.0
-    """1/s: the speed at which a diode draws its gate back, for each volt beyond its limit."""
     driver: Floats | None = None
-    """A driver that saturates lets a gate move no faster than a rate times its distance from a rail. Here are the rates
-    in 1/s and then the rails in V, each for falling and for rising. By default they are the element's slew limit and
-    range, which otherwise stand in for them in `network`."""
     gate_floor: float | None = None
-    """The setting of the lower limit at which `gate_limits` hold."""
     floor_gain: float = 1.0
-    """How far the lower limit moves for each volt of its setting."""
     days: tuple[tuple[float, float], ...] = ()
-    """The first and last `Experiment.hour` of each day of fitted runs, if there were several."""
     day_offsets: Floats | None = None
-    """V/s, added to the chip's multiplier offsets on each of `days`, shape (days, edges)."""
 
     @classmethod
     def nominal(cls, layout: Layout) -> "BoardTwin":
-        """The board as designed: ideal parts, stiff sources and exact instruments."""
+        """The board of this `layout` as designed: ideal parts, stiff sources and exact instruments."""
         nodes = layout.node_count
         return cls(
             layout=layout,
@@ -85,7 +91,7 @@ class BoardTwin:
         )
 
     def replace(self, **changes: Any) -> "BoardTwin":
-        """A copy with fields of its own, of its element or of its chip changed."""
+        """A copy with these `changes` to fields of its own, of its element or of its chip."""
         for name in ("element", "chip"):
             part = changes.get(name, getattr(self, name))
             own = {field.name: changes.pop(field.name) for field in dataclasses.fields(part) if field.name in changes}
@@ -142,7 +148,7 @@ class BoardTwin:
         return (shared if self.gate_limits is None else self.gate_limits) + shift
 
     def network_nodes(self, layout: Layout) -> Integers:
-        """Each node's index in the network, where a jumper makes two nodes one."""
+        """The index in the network of each node of `layout`, where a jumper makes two nodes one."""
         return _merge(layout.node_count, self._jumpers_in(layout))
 
     def _jumpers_in(self, layout: Layout) -> Pairs:
@@ -151,19 +157,22 @@ class BoardTwin:
         return self.jumpers if layout == self.layout else ()
 
     def read_nodes(self, layout: Layout, gates: Floats, inputs: Floats) -> Floats:
-        """What the instruments would read at each node of the free copy. `gates` has a row for each commanded input."""
+        """The volts that would be read on the free copy of `layout`, shape (probes, nodes).
+
+        `gates` has shape (probes, edges) and the commanded `inputs` (probes, sources), both in V.
+        """
         driven = inputs + self.source_offset[list(layout.sources)]
         voltages = solve(self.network_for(layout), gates, driven, chip=self.chip)
         return voltages[:, self.network_nodes(layout)] * self.read_gain[0] + self.read_offset[0]
 
     def read_outputs(self, experiment: Experiment, gates: Floats) -> Floats:
-        """The output that would be read for each row of `gates` and each sample."""
+        """V, shape (rows, samples): the outputs read in `experiment` at `gates` in V, shape (rows, edges)."""
         inputs = experiment.inputs
         nodes = self.read_nodes(experiment.layout, np.repeat(gates, len(inputs), 0), np.tile(inputs, (len(gates), 1)))
         return _output(experiment, nodes).reshape(len(gates), len(inputs))
 
     def task(self, experiment: Experiment) -> Task:
-        """The samples as `network_for` meets them: the controller steers by its readings, not by the true output."""
+        """The samples of `experiment` as `network_for` meets them: the controller steers by its own readings."""
         targets = np.abs(experiment.targets)
         if experiment.clamp == "standard" and experiment.label and not np.allclose(targets, experiment.label, 0.02):
             raise InputError(f"The clamp of {experiment.name} aims at a label other than the margin of its hinge.")
@@ -176,6 +185,7 @@ class BoardTwin:
         return Task(inputs, true_targets[:, None], _restless_hinge(idle) if idle else experiment.loss)
 
     def idle_error_in(self, experiment: Experiment) -> float:
+        """`idle_error` in V if it applies to `experiment`, and otherwise 0."""
         return self.idle_error * ((experiment.clamp, experiment.loss) == ("normalised_overclamp", "hinge"))
 
     def delivered(self, experiment: Experiment) -> tuple[float, float]:

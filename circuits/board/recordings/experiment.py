@@ -53,40 +53,47 @@ def shortfalls(outputs: Floats, targets: Floats, loss: str) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Experiment:
-    """In volts and seconds. A *step* is one learning window."""
+    """The settings of one run on a board, in volts and seconds. A *step* is one learning window.
+
+    Attributes:
+        name: For reports and messages.
+        edges: The two nodes of each edge, shape (edges, 2).
+        sources: Every driven node, the constant ones included.
+        output: The output's node, or its plus and then its minus node.
+        inputs: As commanded, shape (samples, sources).
+        targets: Shape (samples,). With a hinge, the margin, signed by the class.
+        loss: "hinge" or "squared".
+        groups: Each sample's group. The groups take turns, lowest first.
+        repeats: Passes over a group's samples in one turn.
+        clamp: "standard", "overclamp" or "normalised_overclamp".
+        nudge: The clamp's strength: the share of a push that it commands.
+        label: With a hinge, the size of the voltage that the clamp aims at; zero for the targets themselves.
+        window: The length of a window. A normalised overclamp shares this much among the windows of one pass.
+        steps: How many steps have been taken at each checkpoint.
+        nudges: Where the nudge changes during the run: its value on the way to each checkpoint.
+        correction: Whether each edge subtracts a reading taken with the instruction off, just before every window.
+        gate_floor: The setting of the gates' lower limit, on a board that has one.
+        started: The date and time, as in 2024-11-04T19:05:02.
+    """
 
     name: str
     edges: Integers
-    """The two nodes of each edge, shape (edges, 2)."""
     sources: Integers
-    """Every driven node, the constant ones included."""
     output: Integers
-    """The output's node, or its plus and then its minus node."""
     inputs: Floats
-    """As commanded, shape (samples, sources)."""
     targets: Floats
-    """Shape (samples,). With a hinge, the margin, signed by the class."""
     loss: Literal["hinge", "squared"]
     groups: Integers
-    """Each sample's group. The groups take turns, lowest first."""
     repeats: int
-    """Passes over a group's samples in one turn."""
     clamp: Literal["standard", "overclamp", "normalised_overclamp"]
     nudge: float
     label: float = 0.0
-    """With a hinge, the size of the voltage that the clamp aims at; zero for the targets themselves."""
     window: float
-    """The length of a window. A normalised overclamp shares this much among the windows of one pass."""
     steps: Integers
-    """How many steps have been taken at each checkpoint."""
     nudges: Floats | None = None
-    """Where the nudge changes during the run: its value on the way to each checkpoint."""
     correction: Literal["none", "cds"] = "none"
-    """Whether each edge subtracts a reading taken with the instruction off, just before every window."""
     gate_floor: float | None = None
-    """The setting of the gates' lower limit, on a board that has one."""
     started: str | None = None
-    """The date and time, as in 2024-11-04T19:05:02."""
 
     def __post_init__(self) -> None:
         require_choice("loss", self.loss, LOSSES)
@@ -129,7 +136,7 @@ class Experiment:
             object.__setattr__(self, name, value)
 
     def varied(self, **changes: Any) -> "Experiment":
-        """These settings with some changed, and without any measurements. A new `nudge` or new `steps` ends a ramp."""
+        """These settings with `changes`, and without any measurements. A new `nudge` or new `steps` ends a ramp."""
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(Experiment)}
         ramp = {"nudges": None} if changes.keys() & {"nudge", "steps"} else {}
         return Experiment(**settings | ramp | changes)
@@ -187,10 +194,11 @@ class Experiment:
         return self.repeats * len(self.inputs) * self.window
 
     def shortfalls(self, outputs: Floats) -> Floats:
+        """How far `outputs` (V, shape (…, samples)) are asked to move by the loss, in V."""
         return shortfalls(outputs, self.targets, self.loss)
 
     def pushes(self, outputs: Floats) -> Floats:
-        """The shift of each output that a nudge of 1 commands."""
+        """The shift in V that a nudge of 1 commands for each of `outputs` (V, shape (…, samples))."""
         gaps = self.shortfalls(outputs)
         return gaps if self.clamp == "standard" else np.where(gaps == 0, 0.0, np.sign(gaps) * self.label - outputs)
 

@@ -30,24 +30,29 @@ def _readings(name: str, values: Floats, shape: tuple[int, ...]) -> Floats:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Recording(Experiment):
-    """A *probe* is one reading of the nodes, for one input. NaN marks a gate, output or node that was not read."""
+    """An `Experiment` with what was measured, in volts and seconds.
+
+    A *probe* is one reading of the nodes, for one input. NaN marks a gate, output or node that was not read.
+
+    Attributes:
+        learning_time: The seconds for which windows have been open, at each checkpoint.
+        gates: Shape (checkpoints, edges).
+        outputs: The free copy's, shape (checkpoints, samples).
+        clamped_outputs: The clamped copy's under instruction, the same shape.
+        probe_checkpoints: The index of each probe's checkpoint.
+        probe_inputs: As commanded, shape (probes, sources).
+        free_nodes: The free copy's readings, shape (probes, nodes).
+        clamped_nodes: The clamped copy's, the same shape.
+    """
 
     learning_time: Floats
-    """The seconds for which windows have been open, at each checkpoint."""
     gates: Floats
-    """Shape (checkpoints, edges)."""
     outputs: Floats
-    """The free copy's, shape (checkpoints, samples)."""
     clamped_outputs: Floats | None = None
-    """The clamped copy's under instruction, the same shape."""
     probe_checkpoints: Integers
-    """The index of each probe's checkpoint."""
     probe_inputs: Floats
-    """As commanded, shape (probes, sources)."""
     free_nodes: Floats
-    """Shape (probes, nodes)."""
     clamped_nodes: Floats | None = None
-    """The same shape."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
