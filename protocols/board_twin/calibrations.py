@@ -35,9 +35,8 @@ def _restore_twin(fields: dict[str, Any]) -> BoardTwin:
         "chip": circuits.Chip(**fields.pop("chip")),
         **{name: _frozen(fields.pop(name)) for name in ("jumpers", "constants", "days")},
     }
-    return BoardTwin(
-        **parts, **{name: np.array(each) if isinstance(each, list) else each for name, each in fields.items()}
-    )
+    parts |= {name: np.array(each) if isinstance(each, list) else each for name, each in fields.items()}
+    return BoardTwin(**parts)
 
 
 def _restore(stored: list[Any]) -> Calibration:

@@ -79,7 +79,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     sections = [Section("Error and span against period", [method, figure, *_floor_tables(results)])]
     if settings.recordings:
         caveat = (
-            "The black line is a twin of the board, fitted to these very recordings and replaying each from its "
+            "The solid black line is a twin of the board, fitted to these recordings and replaying each from its "
             "initial gates, so it is no prediction. The coloured lines are a model with drawn parts."
         )
         columns = ["Recording", "Tasks", "Period (s)", "Error (V²)", "Span (V)", "Twin's error (V²)", "Twin's span (V)"]

@@ -28,7 +28,9 @@ def measure_controller(twin: BoardTwin, recordings: Sequence[Recording]) -> Boar
             planned = [each.steps[-1] * BoardTwin.nominal(each.layout).exposure(each) for each in runs]
             time_scale[index] = sum(each.learning_time[-1] for each in runs) / max(sum(planned), 1e-30) or 1.0
         shifts = [_shifts(each) for each in runs if each.clamped_outputs is not None]
-        slopes = [np.polyfit(*each, 1)[0] for each in shifts if each.size and each[0].min() < 0 < each[0].max()]
+        slopes = [
+            np.polyfit(each[0], each[1], 1)[0] for each in shifts if each.size and each[0].min() < 0 < each[0].max()
+        ]
         nudge_scale[index] = np.median(slopes) if slopes else 1.0
     return twin.replace(nudge_scale=nudge_scale, time_scale=time_scale)
 

@@ -48,7 +48,7 @@ def _grid(path: Path, places: Floats) -> Floats:
     many_cycles = (np.diff(coarse) > 1.5 * path.cycle) & (path.cycle > 1)
     pieces = np.where(many_cycles, 1, np.clip(np.ceil(lengths / _STRAIGHT), 1, 4)).astype(int)
     return np.concatenate(
-        [[0], *(np.linspace(*coarse[index : index + 2], count + 1)[1:] for index, count in enumerate(pieces))]
+        [[0], *(np.linspace(coarse[index], coarse[index + 1], count + 1)[1:] for index, count in enumerate(pieces))]
     )
 
 

@@ -138,7 +138,7 @@ class Experiment:
     def varied(self, **changes: Any) -> "Experiment":
         """These settings with `changes`, and without any measurements. A new `nudge` or new `steps` ends a ramp."""
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(Experiment)}
-        ramp = {"nudges": None} if changes.keys() & {"nudge", "steps"} else {}
+        ramp: dict[str, Any] = {"nudges": None} if changes.keys() & {"nudge", "steps"} else {}
         return Experiment(**settings | ramp | changes)
 
     @property

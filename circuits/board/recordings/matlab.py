@@ -83,7 +83,7 @@ def _convert(fields: Mapping[str, Any], name: str) -> Recording:
         return (plus - minus).T[measured] * volts
 
     # A run that stopped early leaves zeros at the checkpoints that it never reached.
-    measured = nodes("TrainFreeState").any(axis=(1, 2))
+    measured = np.asarray(nodes("TrainFreeState").any(axis=(1, 2)))
     # Some runs end on a copy of the checkpoint before, although a whole turn has passed.
     readings = np.vstack([fields[key].reshape(-1, len(steps)) for key in ("HorizontalCapacitors", "TrainMeasurements")])
     measured[-1] &= len(steps) < 2 or not np.array_equal(readings[:, -1], readings[:, -2])

@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from circuits.board.recordings.recording import Recording
 from circuits.checks import require_kind
@@ -20,7 +21,9 @@ def save_recording(path: str | Path, recording: Recording) -> None:
 
 def read_plain(path: Path, name: str) -> Recording:
     remedy = "Give an .npz of plain arrays."
-    values = {key: array.item() if array.ndim == 0 else array for key, array in files.read_arrays(path, remedy).items()}
+    values: dict[str, Any] = {
+        key: array.item() if array.ndim == 0 else array for key, array in files.read_arrays(path, remedy).items()
+    }
     if "format" in values:
         files.check_format(path, values["format"], remedy, FORMAT)
     required = ["format", *(key for key, field in _FIELDS.items() if field.default is dataclasses.MISSING)]
