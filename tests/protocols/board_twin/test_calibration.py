@@ -189,7 +189,12 @@ def test_a_twin_of_the_real_board_predicts_runs_it_did_not_fit(released):
     left_out = [run for run in ring if run.clamp == "standard"][::3]
     twin = circuits.calibrate([run for run in ring if run not in left_out]).twin
     assert twin.jumpers == ((0, 10), (2, 8))
+    mean = np.mean([run.gates[-1] for run in ring if run.clamp == "standard" and run not in left_out], axis=0)
+    correlations = []
     for run, replay in zip(left_out, circuits.replay(twin, left_out, [run.gates[0] for run in left_out]), strict=True):
         nodes = twin.read_nodes(run.layout, run.gates[run.probe_checkpoints], run.probe_inputs)
         assert np.median(np.abs(nodes - run.free_nodes)) < 0.002
-        assert np.corrcoef(run.gates[-1], replay.gates[-1])[0, 1] > 0.85
+        correlations.append(np.corrcoef([run.gates[-1], replay.gates[-1], mean])[0, 1:])
+    own, modelless = np.transpose(correlations)
+    assert own.min() > 0.8
+    assert own.mean() > modelless.mean()
