@@ -1,7 +1,6 @@
 """Each study as a user runs it: `--help`, `--quick` with and without compiled kernels, and the whole default run."""
 
 import os
-import pkgutil
 import runpy
 import subprocess
 import sys
@@ -82,6 +81,7 @@ if __name__ == "__main__":
         _run_timed(module)
     else:
         _RESULTS.mkdir(parents=True, exist_ok=True)
-        for study in sys.argv[1:] or [each.name for each in pkgutil.iter_modules(protocols.__path__) if each.ispkg]:
+        commands = sorted(Path(protocols.__file__).parent.glob("*/__main__.py"))
+        for study in sys.argv[1:] or [each.parent.name for each in commands]:
             if row := _row(study, Path(tempfile.mkdtemp(prefix=f"{study}-", dir=_RESULTS))):
                 print(row, flush=True)

@@ -118,6 +118,7 @@ KINDS = {
         "pedestal_sd gain_mean input_offset_mean multiplier_output_mean switch_charge_mean switch_charge_sd "
         "hold_capacitance buffer_offset_mean buffer_offset_sd driver_offset_mean driver_offset_sd offset_drift_mean "
         "offset_drift_sd multiplier_drift_mean multiplier_drift_sd",
+        unsaved="multiplier_output_sd",
     ),
     "chip": Kind(
         Chip,
