@@ -58,6 +58,7 @@ nav:
   - Studies:
       - studies/sdil_ladder.md
       - studies/hardware_tier.md
+      - studies/hardware_ladder.md
       - studies/tolerance.md
       - studies/board_twin.md
       - studies/task_switching.md

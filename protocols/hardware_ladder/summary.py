@@ -44,7 +44,9 @@ def answer(ladder: Ladder) -> str:
     if good:
         time, energy = (ladder.cost(good[0], name).estimate for name in ("training_time", "training_energy"))
         first += f", and the cheapest, {condition_phrase(good[0].condition)}, trains in {time:.2g} s for {energy:.2g} J"
-    kinds, strongest = (("raw",), CALIBRATIONS, SUBTRACTIONS), ladder.drifts[-1]
+    # A tie among subtractions goes to the one that was named.
+    kinds = ("raw",), CALIBRATIONS, sorted(SUBTRACTIONS, key=lambda name: name != ladder.named)
+    strongest = ladder.drifts[-1]
     chosen, gentle = (_best_yields(ladder, each, 1, *kinds) for each in (track, track._replace(gentle=True)))
     drifting = _best_yields(ladder, track, strongest, *kinds) * (strongest > 1)
     sentences = [
