@@ -75,9 +75,9 @@ IMPERFECTIONS: dict[str, Imperfection] = {
     "twin_mismatch": Imperfection("Twin mismatch", "%", "device_gain_sd", _half_decades(3e-4, 0.1), 100, limit=0.15),
     "read_noise": Imperfection("Read noise", "mV", "read_noise", _half_decades(3e-5, 0.03), 1e3),
     "gate_leakage": Imperfection("Gate leakage", "1/s", "gate_leakage", _half_decades(1e-5, 0.3)),
-    "driver_offset": Imperfection("Driver offset", "mV", "driver_offset_sd", _half_decades(1e-6, 0.3), 1e3),
+    "driver_offset": Imperfection("Driver offset", "mV", "driver_offset_sd", _half_decades(1e-6, 3), 1e3),
     "offset_drift": Imperfection(
-        "Offset drift", "µV/K", "offset_drift_sd", _half_decades(3e-7, 0.01), 1e6, needs_room=True
+        "Offset drift", "µV/K", "offset_drift_sd", _half_decades(3e-7, 0.3), 1e6, needs_room=True
     ),
     "multiplier_drift": Imperfection(
         "Multiplier drift", "µV/K", "multiplier_drift_sd", _half_decades(1e-6, 0.1), 1e6, needs_room=True
@@ -85,9 +85,7 @@ IMPERFECTIONS: dict[str, Imperfection] = {
     "flicker_noise": Imperfection("1/f noise", "µV a decade", "flicker_noise", _half_decades(1e-6, 0.01), 1e6),
     "hold_gain": Imperfection("Hold gain", "%", "hold_gain_sd", _half_decades(1e-4, 0.1), 100, _REAL_HOLDS, limit=1),
     "pedestal": Imperfection("Pedestal", "V/s", "pedestal_sd", _half_decades(3e-4, 0.3), only=_REAL_HOLDS),
-    "buffer_offset": Imperfection(
-        "Buffer offset", "mV", "buffer_offset_sd", _half_decades(1e-6, 0.3), 1e3, _REAL_HOLDS
-    ),
+    "buffer_offset": Imperfection("Buffer offset", "mV", "buffer_offset_sd", _half_decades(1e-6, 3), 1e3, _REAL_HOLDS),
     "switch_charge": Imperfection(
         "Mean switch charge", "pC", "switch_charge_mean", _half_decades(1e-14, 3e-9), 1e12, _REAL_HOLDS
     ),
