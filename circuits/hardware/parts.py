@@ -139,7 +139,26 @@ class Chip(SharedErrors):
 
     @property
     def has_mismatch(self) -> bool:
-        return not (np.array_equal(*self.threshold_offset) and np.array_equal(*self.device_gain))
+        return any((sides[0] != sides[1]).any() for sides in (self.threshold_offset, self.device_gain))
+
+
+_SHARED_FIELDS = [field.name for field in dataclasses.fields(SharedErrors)]
+# Where a chip's arrays stand among the rows that it draws. The buffer's offset becomes part of the pedestal.
+_PEDESTAL, _BUFFER, _IN_VOLTS = 10, 11, [12, 15, 16, 17]
+_ROWS: dict[str, int | slice] = {
+    "gain": slice(0, 2),
+    "input_offset": slice(2, 4),
+    "multiplier_offset": 4,
+    "threshold_offset": slice(5, 7),
+    "device_gain": slice(7, 9),
+    "hold_gain": 9,
+    "pedestal": _PEDESTAL,
+    "driver_offset": 12,
+    "input_drift": slice(13, 15),
+    "pedestal_drift": 15,
+    "driver_drift": 16,
+    "multiplier_drift": 17,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,36 +233,43 @@ class Parts(SharedErrors):
         )
         return dataclasses.replace(self, **{name: factor * getattr(self, name) for name in names})
 
+    @property
+    def _rows(self) -> tuple[int, Floats, Floats]:
+        """How many of a chip's rows need normal values, and each row's mean and spread."""
+        sizes = [
+            *[(1 + self.gain_mean, self.gain_sd)] * 2,
+            *[(self.input_offset_mean, self.input_offset_sd)] * 2,
+            (self.multiplier_output_mean / VOLTS_PER_RATE, self.multiplier_offset_sd),
+            *[(0, self.threshold_sd)] * 2,
+            *[(1, self.device_gain_sd)] * 2,
+            (1, self.hold_gain_sd),
+            (0, self.pedestal_sd),
+            (self.buffer_offset_mean, self.buffer_offset_sd),
+            (self.driver_offset_mean, self.driver_offset_sd),
+            *[(self.offset_drift_mean, self.offset_drift_sd)] * 4,
+            (self.multiplier_drift_mean, self.multiplier_drift_sd),
+        ]
+        # Rows come in a fixed order, so those after the last one in use need not be drawn.
+        used = [row + 1 for row, (_, sd) in enumerate(sizes) if sd or (row == _PEDESTAL and self.switch_charge_sd)]
+        means, spreads = np.array(sizes, float).T[..., None]
+        return max(used, default=0), means, spreads
+
     def draw(self, edge_count: int, seed: int | np.random.SeedSequence = 0) -> Chip:
         """One chip of `edge_count` edges. A `seed` gives all parts the same normal values, which pairs their chips."""
         require_count("edge_count", edge_count, 0, MAX_EDGES)
-        normal = np.zeros((18, edge_count))
-        # Rows come in a fixed order, so those after the last one in use need not be drawn.
-        spreads = {
-            5: (self.gain_sd, self.input_offset_sd, self.multiplier_offset_sd),
-            11: (self.threshold_sd, self.device_gain_sd, self.hold_gain_sd, self.pedestal_sd, self.switch_charge_sd),
-            18: (self.buffer_offset_sd, self.driver_offset_sd, self.offset_drift_sd, self.multiplier_drift_sd),
-        }
-        rows = max((rows for rows, sizes in spreads.items() if any(sizes)), default=0)
-        np.random.default_rng(seed).standard_normal(out=normal[:rows])
-        switch = (self.switch_charge_mean + self.switch_charge_sd * normal[10]) / self.hold_capacitance
-        buffer = self.buffer_offset_mean + self.buffer_offset_sd * normal[11]
-        drifts = self.offset_drift_mean + self.offset_drift_sd * normal[13:17]
-        return Chip(
-            gain=1 + self.gain_mean + self.gain_sd * normal[0:2],
-            input_offset=self.input_offset_mean + self.input_offset_sd * normal[2:4],
-            multiplier_offset=self.multiplier_output_mean / VOLTS_PER_RATE + self.multiplier_offset_sd * normal[4],
-            threshold_offset=self.threshold_sd * normal[5:7],
-            device_gain=1 + self.device_gain_sd * normal[7:9],
-            hold_gain=1 + self.hold_gain_sd * normal[9],
-            pedestal=self.pedestal_sd * normal[10] + (switch + buffer) / VOLTS_PER_RATE,
-            driver_offset=(self.driver_offset_mean + self.driver_offset_sd * normal[12]) / VOLTS_PER_RATE,
-            input_drift=drifts[:2],
-            multiplier_drift=(self.multiplier_drift_mean + self.multiplier_drift_sd * normal[17]) / VOLTS_PER_RATE,
-            pedestal_drift=drifts[2] / VOLTS_PER_RATE,
-            driver_drift=drifts[3] / VOLTS_PER_RATE,
-            **{field.name: getattr(self, field.name) for field in dataclasses.fields(SharedErrors)},
-        )
+        rows, means, spreads = self._rows
+        values = np.zeros((len(means), edge_count))
+        np.random.default_rng(seed).standard_normal(out=values[:rows])
+        switch = (self.switch_charge_mean + self.switch_charge_sd * values[_PEDESTAL]) / self.hold_capacitance
+        values = means + spreads * values
+        values[_PEDESTAL] += (switch + values[_BUFFER]) / VOLTS_PER_RATE
+        values[_IN_VOLTS] /= VOLTS_PER_RATE
+        values = finite_array("A chip of these parts", values, values.shape)
+        # All is checked by now. The constructor would copy and check each array again, at twice the cost of drawing.
+        chip = object.__new__(Chip)
+        vars(chip).update({name: getattr(self, name) for name in _SHARED_FIELDS})
+        vars(chip).update({name: values[rows] for name, rows in _ROWS.items()})
+        return chip
 
 
 IDEAL_PARTS = Parts()

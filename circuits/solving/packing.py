@@ -17,8 +17,9 @@ def lane_zeros(*shape: int) -> Floats:
 
 def in_lanes(values: Sequence[ArrayLike], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """One run's values in each lane. Spare lanes repeat the last run, which keeps their arithmetic ordinary."""
-    array = aligned_zeros((*np.shape(values[0]), LANES), dtype)
-    array[...] = np.moveaxis(np.array([*values, *[values[-1]] * (LANES - len(values))]), 0, -1)
+    stacked = np.array([*values, *[values[-1]] * (LANES - len(values))])
+    array = aligned_zeros((*stacked.shape[1:], LANES), dtype)
+    array[...] = stacked.transpose(*range(1, stacked.ndim), 0)
     return array
 
 

@@ -36,12 +36,17 @@ def condense(span: int, voltages: Vectors, room: NDArray[np.float64]) -> Vectors
     return vectors(room)
 
 
+@inline
+def drop_at(span: int, ends: Indices, condensed: Vectors, slot: int) -> Vector:
+    first, second = at_ends(span, ends, condensed, 1, slot)
+    return first - second
+
+
 @subroutine
 def find_drops(span: int, ends: Indices, condensed: Vectors, start: int, count: int, drops: Vectors) -> None:
     """For `count` slots from `start`."""
     for index in range(count):
-        first, second = at_ends(span, ends, condensed, 1, start + index)
-        drops[index] = first - second
+        drops[index] = drop_at(span, ends, condensed, start + index)
 
 
 @inline

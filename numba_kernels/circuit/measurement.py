@@ -18,7 +18,7 @@ from numba_kernels.circuit.drift import (
     advance_room,
     move_offsets,
 )
-from numba_kernels.circuit.edges import add_up, condense, edge_numbers, find_drops, in_any_edge
+from numba_kernels.circuit.edges import add_up, condense, drop_at, edge_numbers, find_drops, in_any_edge
 from numba_kernels.circuit.pattern import Indices
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.corrections import (
@@ -152,21 +152,21 @@ def _clipped(value: Vector, rail: Vector) -> Vector:
 
 
 @inline
-def _amplify(chain: SignalChain, errors: Vectors, free: Vector, clamped: Vector) -> tuple[Vector, Vector]:
+def _amplify(chain: SignalChain, clips: bool, errors: Vectors, free: Vector, clamped: Vector) -> tuple[Vector, Vector]:
     first = fma(errors[FREE_GAIN], free, errors[FREE_OFFSET])
     second = fma(errors[CLAMPED_GAIN], clamped, errors[CLAMPED_OFFSET])
-    if chain.clips:
+    if clips:
         rail = vectors(chain.levels)[AMPLIFIER_RAIL]
         first, second = _clipped(first, rail), _clipped(second, rail)
     return first, second
 
 
 @inline
-def _measure(chain: SignalChain, rate: Vector, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
+def _measure(chain: SignalChain, clips: bool, rate: Vector, errors: Vectors, free: Vector, clamped: Vector) -> Vector:
     # Rounded the same way in every use, so that equal states give equal readings and SDIL cancels exactly.
-    first, second = _amplify(chain, errors, free, clamped)
+    first, second = _amplify(chain, clips, errors, free, clamped)
     product = fma((first - second) * (first + second), rate, errors[MULTIPLIER_OFFSET])
-    return _clipped(product, vectors(chain.levels)[MULTIPLIER_RAIL]) if chain.clips else product
+    return _clipped(product, vectors(chain.levels)[MULTIPLIER_RAIL]) if clips else product
 
 
 @subroutine
@@ -199,30 +199,55 @@ def _voltages(states: Readings, state: int) -> Vectors:
 
 
 @inline
-def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
+def _measure_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, is_plain: bool) -> None:
+    """`is_plain` is a constant in each call, which gives the usual case a loop with no tests and no stored drops."""
     ideal, reading = vectors(chain.tile[IDEAL]), vectors(chain.tile[READING])
     neutral, drops = vectors(chain.tile[NEUTRAL]), vectors(chain.drops)
-    for state in range(STATES_READ if states.distinct else _NEUTRAL_FREE):
+    for state in range(0 if is_plain else STATES_READ if states.distinct else _NEUTRAL_FREE):
         condensed = vectors(chain.condensed[state]) if chain.span > 1 else _voltages(states, state)
         find_drops(chain.span, ends, condensed, start, count, drops + state * TILE)
+    # Fields are read before the loop, since the compiler would read them again after each store.
+    errors, error_rows = _errors_of(chain, start), ERROR_ROWS * (len(chain.errors) > 1)
+    driver, driver_rows = driver_of(chain, start), DRIVER_ROWS * (len(chain.drivers) > 1)
+    moves, is_large, clips = (
+        vectors(chain.moves) + start,
+        len(chain.moves) > _CACHED_SLOTS,
+        chain.clips and not is_plain,
+    )
     for index in range(count):
-        errors, rate, drop = _errors_of(chain, start + index), driver_of(chain, start + index)[RATE], drops + index
         # A tile's passes come in bursts, which the processor does not foresee.
-        if len(chain.moves) > _CACHED_SLOTS:
+        if is_large:
             for row in range(ERROR_ROWS):
-                prefetch(_errors_of(chain, start + index + TILE) + row)
-            prefetch(vectors(chain.moves) + (start + index))
-        neutral_free = neutral_clamped = exact_free = free = drop[_FREE * TILE]
-        exact_clamped = clamped = drop[_CLAMPED * TILE]
-        if states.distinct:
+                prefetch(errors + (TILE * error_rows + row))
+            prefetch(moves + index)
+        drop, rate = drops + index, driver[RATE]
+        if is_plain:
+            free, clamped = (
+                drop_at(1, ends, states.free, start + index),
+                drop_at(1, ends, states.clamped, start + index),
+            )
+        else:
+            free, clamped = drop[_FREE * TILE], drop[_CLAMPED * TILE]
+        neutral_free, neutral_clamped, exact_free, exact_clamped = free, free, free, clamped
+        if states.distinct and not is_plain:
             neutral_free, neutral_clamped = drop[_NEUTRAL_FREE * TILE], drop[_NEUTRAL_CLAMPED * TILE]
             exact_free, exact_clamped = drop[_EXACT_FREE * TILE], drop[_EXACT_CLAMPED * TILE]
         exact = (exact_free - exact_clamped) * (exact_free + exact_clamped) * rate
-        if chain.clips:
+        if clips:
             exact *= vectors(chain.levels)[POWER_GAIN]
-        measured = _measure(chain, rate, errors, free, clamped)
-        unprompted = _measure(chain, rate, errors, neutral_free, neutral_clamped)
+        measured = _measure(chain, clips, rate, errors, free, clamped)
+        unprompted = _measure(chain, clips, rate, errors, neutral_free, neutral_clamped)
         ideal[index], reading[index], neutral[index] = exact, measured, unprompted
+        errors, driver = errors + error_rows, driver + driver_rows
+
+
+@inline
+def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, count: int, counter: int) -> None:
+    if chain.span > 1 or states.distinct or chain.clips or chain.needs_extras:
+        _measure_tile(chain, ends, states, start, count, False)
+    else:
+        _measure_tile(chain, ends, states, start, count, True)
+    ideal, reading, neutral = vectors(chain.tile[IDEAL]), vectors(chain.tile[READING]), vectors(chain.tile[NEUTRAL])
     if not np.isnan(chain.engine_readings[0, 0]):
         for index in range(count):
             reading[index] = vectors(chain.engine_readings[0])[start + index]
@@ -241,9 +266,8 @@ def _read_tile(chain: SignalChain, ends: Indices, states: Readings, start: int, 
 def _add_extras(chain: SignalChain, start: int, count: int, counter: int) -> None:
     tile, drops, key = vectors(chain.tile), vectors(chain.drops), vectors(chain.keys)[RULE_KEY]
     for index in range(count):
-        amplified = _amplify(
-            chain, _errors_of(chain, start + index), drops[_FREE * TILE + index], drops[_CLAMPED * TILE + index]
-        )
+        free, clamped = drops[_FREE * TILE + index], drops[_CLAMPED * TILE + index]
+        amplified = _amplify(chain, chain.clips, _errors_of(chain, start + index), free, clamped)
         tile[FREE_DROP * TILE + index], tile[CLAMPED_DROP * TILE + index] = amplified
         tile[TIME * TILE + index] = vectors(chain.levels)[CLOCK]
         tile[RANDOM * TILE + index] = uniform(key, counter + edge_numbers(chain.span, start + index))
@@ -273,6 +297,22 @@ def _slewed(driver: Vectors, speed: Vector, gate: Vector) -> Vector:
     up, down = (driver[HIGHEST_GATE] - gate) * driver[SLEW_LIMIT], (driver[LOWEST_GATE] - gate) * driver[SLEW_LIMIT]
     # Comparisons let a NaN through, so that the run still fails.
     return where(driver[SLEW_LIMIT] == 0.0, speed, where(speed > up, up, where(speed < down, down, speed)))
+
+
+@subroutine
+def _add_tile(chain: SignalChain, gates: Vectors, start: int, count: int, duration: Vector) -> None:
+    """Add the rule's updates to the moves, and their misses to the sums."""
+    tile, moves, slews = vectors(chain.tile), vectors(chain.moves) + start, chain.slews
+    residuals, mispredictions, turns = vectors(chain.sums), vectors(chain.sums) + LANES, LANES // chain.span - 1
+    for index in range(count):
+        row = tile + index
+        speed = row[UPDATE * TILE]
+        residual, misprediction = speed - row[IDEAL * TILE], row[READING * TILE] - speed - row[NEUTRAL * TILE]
+        residuals[index & turns] += residual * residual
+        mispredictions[index & turns] += misprediction * misprediction
+        if slews:
+            speed = _slewed(driver_of(chain, start + index), speed, gates[start + index])
+        moves[index] += speed * duration
 
 
 @subroutine
@@ -315,15 +355,7 @@ def gather_moves(
                 row[count - 1] = where(is_real, row[count - 1], 0.0)
         for index in range(count if faulted else 0):
             levels[FAULTED] = where(in_any_edge(span, fault[index] != 0.0), 1.0, levels[FAULTED])
-        moves = vectors(chain.moves) + start
-        for index in range(count):
-            speed = update[index]
-            residual, misprediction = speed - ideal[index], reading[index] - speed - neutral[index]
-            residuals[index & turns] += residual * residual
-            mispredictions[index & turns] += misprediction * misprediction
-            if chain.slews:
-                speed = _slewed(driver_of(chain, start + index), speed, vectors(gates)[start + index])
-            moves[index] += speed * duration
+        _add_tile(chain, vectors(gates), start, count, duration)
     levels[OPEN_TIME] += duration
     return add_up(span, residuals), add_up(span, mispredictions)
 
