@@ -1,6 +1,11 @@
 """The look of every figure, and its rendering to PDF and PNG."""
 
 import io
+import multiprocessing
+import signal
+import sys
+import threading
+from collections.abc import Sequence
 from string import ascii_lowercase
 from typing import Any
 
@@ -9,6 +14,7 @@ import matplotlib.axes
 import matplotlib.figure
 import matplotlib.rcsetup
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_pdf import FigureCanvasPdf
 
 from analysis.findings import Figure
 
@@ -20,6 +26,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # Left open, it is found by measuring every tick again.
     "figure.dpi": 160,
     "font.size": 8,
     "legend.frameon": False,
@@ -67,5 +74,29 @@ def render(figure: Figure) -> dict[str, bytes]:
         png, pdf = io.BytesIO(), io.BytesIO()
         canvas.print_png(png)
         sheet.set_layout_engine(None)  # The layout is settled; solving it again would double the cost.
-        sheet.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        FigureCanvasPdf(sheet).print_pdf(pdf, metadata={"CreationDate": None})
     return {"png": png.getvalue(), "pdf": pdf.getvalue()}
+
+
+_inherited: list[Figure] = []
+
+
+def _inherit(figures: Sequence[Figure]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    _inherited[:] = figures
+
+
+def _render_inherited(index: int) -> dict[str, bytes]:
+    return render(_inherited[index])
+
+
+def render_all(figures: Sequence[Figure], processes: int) -> list[dict[str, bytes]]:
+    """Matplotlib holds the GIL and a drawing cannot be pickled, so only forks can share the work.
+
+    Forking is safe on Linux alone, and only while no other thread could hold a lock.
+    """
+    processes = min(processes, len(figures))
+    if processes < 2 or sys.platform != "linux" or threading.active_count() > 1:
+        return [render(figure) for figure in figures]
+    with multiprocessing.get_context("fork").Pool(processes, _inherit, (figures,)) as pool:
+        return pool.map(_render_inherited, range(len(figures)), chunksize=1)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import jinja2
 
 from analysis import files
-from analysis.figures import render
+from analysis.figures import render_all
 from analysis.findings import Figure, Findings
 from analysis.folder import ResultsFolder
 from circuits.exceptions import InputError, warn
@@ -29,8 +29,11 @@ def _write_figure(folder: ResultsFolder, name: str, content: bytes) -> None:
         folder.write(name, content)
 
 
-def publish(findings: Findings, folder: ResultsFolder) -> None:
-    """Write `findings` to `folder`, as `runs.csv`, `summary.json`, the figures and `report.html`."""
+def publish(findings: Findings, folder: ResultsFolder, processes: int = 1) -> None:
+    """Write `findings` to `folder`, as `runs.csv`, `summary.json`, the figures and `report.html`.
+
+    Up to so many `processes` draw the figures.
+    """
     claims = [
         asdict(claim) | {"earned": claim.is_earned(findings.gates), "standing": claim.standing(findings.gates)}
         for claim in findings.claims
@@ -47,9 +50,8 @@ def publish(findings: Findings, folder: ResultsFolder) -> None:
     folder.write(_RUNS, files.csv_bytes(findings.runs))
     folder.write(_SUMMARY, files.json_bytes(summary))
 
-    images = {}
-    for figure in findings.blocks(Figure):
-        rendered = render(figure)
+    images, figures = {}, findings.blocks(Figure)
+    for figure, rendered in zip(figures, render_all(figures, processes), strict=True):
         for suffix, content in rendered.items():
             _write_figure(folder, f"figures/{figure.name}.{suffix}", content)
         images[figure.name] = base64.b64encode(rendered["png"]).decode()

@@ -58,8 +58,8 @@ from .learning.corrections import RECALIBRATION as RECALIBRATION
 from .learning.corrections import SDIL as SDIL
 from .learning.corrections import SINGLE_COPY as SINGLE_COPY
 from .learning.corrections import Correction as Correction
-from .learning.corrections import Edge as Edge
 from .learning.losses import Loss as Loss
+from .learning.rule_compiler import Edge as Edge
 from .learning.splits import stratified_split as stratified_split
 from .learning.task_builders import VoltageScale as VoltageScale
 from .learning.task_builders import allostery_task as allostery_task

@@ -86,7 +86,7 @@ def run_study(settings: StudySettings) -> analysis.Findings:
         # Units are the parallel work; BLAS threads would fight them and make rounding depend on the core count.
         with threadpool_limits(1), open_executor(settings) as executor:
             findings = study.run(settings, Runner(folder, executor))
-        analysis.publish(findings, folder)
+        analysis.publish(findings, folder, settings.workers)
     return findings
 
 

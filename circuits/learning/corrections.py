@@ -1,27 +1,29 @@
 """Corrections: what an edge does with its reading before it moves its gate."""
 
-import inspect
-import re
-import threading
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 from types import FunctionType
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from circuits.checks import require_choice, require_count, require_kind
 from circuits.exceptions import InputError
-from circuits.expressions.formula import name_of
-from circuits.learning.snapshot import Snapshot, plain_function
-from numba_kernels.corrections import EXTRA_FIELDS, Rule, compile_rule, guard
-from numba_kernels.corrections import Edge as Edge
 
-# Threads that start together would otherwise each compile the rule.
-_COMPILING = threading.Lock()
-_COMPILED: dict[str, "CompiledRule"] = {}
+if TYPE_CHECKING:
+    from circuits.learning.snapshot import Snapshot
+    from numba_kernels.corrections import Edge, Rule
+
 # A running mean gives a new reading one part in so many.
 RUNNING_SAMPLES = 8
 # A fitted square term counts once its square exceeds its variance so many times.
 _DOUBT = 9.0
+
+
+def plain_function(function: Any) -> Any:
+    """The Python function behind one of Numba's decorators."""
+    compiled = type(function).__module__.startswith("numba.")
+    return getattr(function, "__wrapped__", function) if compiled else function
 
 
 @dataclass(frozen=True)
@@ -63,20 +65,13 @@ class Correction:
         """For each edge. A neutral reading has to be kept somewhere until it is used."""
         return max(self.memory + (self.hold is not None), int(self.every > 0 or self.calibrate))
 
-    def compiled(self) -> "CompiledRule":
+    def compiled(self) -> CompiledRule:
         """The rule as it stands now, with the present values of all that it reads from outside."""
         if hasattr(self.rule, "is_absent"):
             self.rule(None)  # type: ignore[arg-type]  # It stands in for a saved rule, and says how to pass that.
-        name, snapshot = name_of(self.rule), Snapshot(_of_the_edge_alone(self.rule))
-        if snapshot.unchecked_names:
-            raise InputError(
-                f"The rule {name} uses {snapshot.unchecked_names[0]}, which could reach outside its memory. "
-                "Index edge.memory directly."
-            )
-        with _COMPILING:
-            if snapshot.digest not in _COMPILED:
-                _COMPILED[snapshot.digest] = _compile(name, snapshot)
-            return _COMPILED[snapshot.digest]
+        from circuits.learning.rule_compiler import compile_now  # `--help` must not wait for Numba.
+
+        return compile_now(self.rule)
 
 
 class CompiledRule(NamedTuple):
@@ -84,39 +79,6 @@ class CompiledRule(NamedTuple):
     needs_extras: bool
     snapshot: Snapshot
     """Compiled code points into its large arrays."""
-
-
-def _of_the_edge_alone(rule: Any) -> Any:
-    """A plain function that does what `rule` does, since Numba cannot call a `partial`."""
-    if not isinstance(rule, partial):
-        return plain_function(rule)
-    function, before = plain_function(rule.func), rule.args
-    try:
-        call = inspect.signature(function).bind(*before, None, **rule.keywords)
-    except TypeError as error:
-        raise InputError(f"The rule {name_of(rule)} must leave one argument for the Edge: {error}.") from error
-    call.apply_defaults()
-    after = tuple(call.arguments.values())[len(before) + 1 :]
-    return lambda edge: function(*before, edge, *after)
-
-
-def _compile(name: str, snapshot: Snapshot) -> CompiledRule:
-    for function in snapshot.functions:
-        guard(function)
-    needs_extras = not EXTRA_FIELDS.isdisjoint(snapshot.names)
-    try:
-        return CompiledRule(compile_rule(snapshot.function, needs_extras, snapshot.digest), needs_extras, snapshot)
-    except Exception as error:  # Numba raises many kinds for code that it does not understand.
-        advice = (
-            "It takes one Edge and returns a number, from numbers, tuples, existing arrays and functions of those. "
-            "It cannot use lists, dicts, new arrays or recursion."
-        )
-        if snapshot.meets_random:
-            advice += " For random numbers that the run's seed repeats, use edge.random, not random or np.random."
-        # Numba wraps the cause in a report on each function that leads to it.
-        innermost = re.split(r"nopython frontend\)|specific error:", str(error))[-1]
-        cause = re.split("raised from|During:", innermost)[0]
-        raise InputError(f"Numba cannot compile the rule {name}. {advice}\n\n{cause.strip()[:600]}") from error
 
 
 def leave(edge: Edge) -> float:

@@ -17,6 +17,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from circuits.learning.corrections import plain_function
+
 # Numba has its own versions of these libraries' functions.
 _LIBRARIES = {"builtins", "math", "cmath", "operator", "_operator", "numpy"}
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
@@ -42,12 +44,6 @@ def _where(condition: bool, chosen: float, other: float) -> float:
 
 # Numba has these for arrays only.
 _ON_NUMBERS: dict[int, Any] = {id(np.clip): _clip, id(np.where): _where}
-
-
-def plain_function(function: Any) -> Any:
-    """The Python function behind one of Numba's decorators."""
-    compiled = type(function).__module__.startswith("numba.")
-    return getattr(function, "__wrapped__", function) if compiled else function
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

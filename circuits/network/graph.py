@@ -10,9 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse.csgraph import connected_components
 
 from circuits.checks import finite_array, is_marked, require_choice, require_count, require_kind, require_number
 from circuits.devices.base import Element
@@ -353,8 +351,10 @@ class Network:
             raise InputError(f"Removing these edges cuts output node {self.label(lost[0])!r} off from every source.")
 
     def _unreached(self, edges: NDArray[np.intp]) -> NDArray[np.intp]:
+        import scipy.sparse.csgraph  # `--help` must not wait for SciPy.
+
         graph = scipy.sparse.coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(self.node_count,) * 2)
-        component = connected_components(graph, directed=False)[1]
+        component = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
         return np.flatnonzero(~np.isin(component, component[list(self.driven_nodes)]))
 
 

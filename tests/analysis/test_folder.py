@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -100,3 +102,19 @@ def test_a_file_is_no_results_folder(tmp_path):
     with pytest.raises(InputError, match="it is a file"), ResultsFolder(tmp_path / "table.csv", IDENTITY):
         pass
     assert (tmp_path / "table.csv").read_text() == "mine"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Figures are drawn in forks on Linux alone.")
+def test_forks_draw_the_same_figures():
+    # In a process of its own, since any other thread rules out forking.
+    script = """
+import os
+from analysis import Figure
+from analysis.figures import render_all
+
+lines = [Figure("a", "", lambda sheet, n=n: sheet.subplots().plot([0, n]), (2, 1)) for n in (1, 2)]
+owner = Figure("b", "", lambda sheet: sheet.suptitle(os.getpid()), (2, 1))
+alone, shared = render_all([*lines, owner], 1), render_all([*lines, owner], 2)
+assert [first == second for first, second in zip(alone, shared)] == [True, True, False]
+"""
+    subprocess.run([sys.executable, "-W", "error::DeprecationWarning:multiprocessing", "-c", script], check=True)

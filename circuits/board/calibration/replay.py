@@ -16,7 +16,8 @@ from circuits.board.recordings.experiment import Experiment
 from circuits.checks import finite_array
 from circuits.exceptions import InputError
 from circuits.learning.conditions import choose_condition
-from circuits.learning.corrections import CDS, NO_CORRECTION, Correction, Edge
+from circuits.learning.corrections import CDS, NO_CORRECTION, Correction
+from circuits.learning.rule_compiler import Edge
 from circuits.training.results import Training
 from circuits.training.runs import Run
 from circuits.training.train import resume, train

@@ -37,7 +37,9 @@ def without_figures():
     with pytest.MonkeyPatch.context() as patch:
         publish = command.analysis.publish
         patch.setattr(
-            command.analysis, "publish", lambda found, folder: publish(dataclasses.replace(found, sections=()), folder)
+            command.analysis,
+            "publish",
+            lambda found, folder, _: publish(dataclasses.replace(found, sections=()), folder),
         )
         yield
 
