@@ -1,16 +1,23 @@
 """A study's findings in the terminal."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import rich.table
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.text import Text
 
 from analysis.findings import Findings, Table
 
-_WIDTH = 80
+_WIDTH, _HEIGHT = 80, 23  # A command adds a line that names the report.
 _FAILURES_SHOWN = 3
-_OUTCOMES = {"pass": ("Passed", "green"), "not_evaluated": ("Not evaluated", "dim"), "fail": ("Failed", "red")}
+_OUTCOMES = {
+    "pass": "passed",
+    "fail": "failed",
+    "earned": "earned",
+    "not_earned": "not earned",
+    "not_evaluated": "not evaluated",
+}
 
 
 def literal(text: object, style: str = "") -> Text:
@@ -18,36 +25,38 @@ def literal(text: object, style: str = "") -> Text:
     return Text("".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text)), style=style)
 
 
-def _print_table(console: Console, table: Table) -> None:
+def _grid(table: Table) -> rich.table.Table:
     grid = rich.table.Table(box=None, pad_edge=False, header_style="underline")
     for name in table.frame.columns:
         grid.add_column(literal(name), overflow="fold")
     for row in table.text_rows():
         grid.add_row(*map(literal, row))
-    console.print(literal(table.caption, "bold"), grid)
+    return grid
 
 
-def _print_gates(console: Console, findings: Findings) -> None:
-    """Only a failure is spelled out. The report has every statement and its evidence."""
-    for outcome, (label, style) in _OUTCOMES.items():
-        if ids := [gate.id for gate in findings.gates if gate.outcome == outcome]:
-            console.print(literal(f"{label}:", style), literal(", ".join(ids)))
-    if failed := [gate for gate in findings.gates if gate.outcome == "fail"][:_FAILURES_SHOWN]:
-        console.print(*(literal(f"{gate.id} needed: {gate.statement}") for gate in failed), sep="\n")
-    if standings := Counter(claim.standing(findings.gates).replace("_", " ") for claim in findings.claims):
-        console.print(literal("Claims: " + ", ".join(f"{count} {name}" for name, count in sorted(standings.items()))))
+def _tally(findings: Findings) -> Iterator[Text]:
+    """The report has every statement and its evidence."""
+    for title, outcomes in (
+        ("Gates", Counter[str](gate.outcome for gate in findings.gates)),
+        ("Claims", Counter[str](claim.standing(findings.gates) for claim in findings.claims)),
+    ):
+        if counts := [f"{outcomes[name]} {words}" for name, words in _OUTCOMES.items() if outcomes[name]]:
+            yield Text.assemble((f"{title}: ", "bold"), f"{', '.join(counts)}.")
 
 
 def print_findings(findings: Findings) -> None:
     """Print one screen of `findings`: the question and answer, the tables marked for it, and the gates."""
     console = Console()
     console.width = min(console.width, _WIDTH)
-    for text, style in ((findings.question, "bold"), (findings.answer, ""), *((h, "") for h in findings.headlines)):
-        if text:
-            console.print(literal(text, style))
+    texts = ((findings.question, "bold"), (findings.answer, ""), *((each, "") for each in findings.headlines))
+    shown: list[RenderableType] = [literal(text, style) for text, style in texts if text]
     for table in findings.blocks(Table):
         if table.terminal:
-            console.print()
-            _print_table(console, table)
-    console.print()
-    _print_gates(console, findings)
+            shown += ["", literal(table.caption, "bold"), _grid(table)]
+    if findings.gates:
+        shown += ["", Text(" ").join(_tally(findings))]
+    for gate in [gate for gate in findings.gates if gate.outcome == "fail"][:_FAILURES_SHOWN]:
+        failure = Text.assemble(literal(f"{gate.id} failed.", "red"), literal(f" It needs: {gate.statement}"))
+        if len(console.render_lines(Group(*shown, failure))) <= _HEIGHT:
+            shown.append(failure)
+    console.print(Group(*shown))

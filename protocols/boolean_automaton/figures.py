@@ -48,6 +48,8 @@ def training(outcome: Outcome, figure: Figure) -> None:
     axes = figure.subplots()
     epochs = next(iter(outcome.arms.values()))["training_curve"].shape[1]
     _curves(axes, outcome, np.arange(1, epochs + 1), "training_curve")
+    for line in axes.lines:
+        line.set_linewidth(0.5)  # Thousands of epochs jitter.
     _unigram(axes, outcome.unigram["bpc"])
     axes.set(xlabel="Epoch", ylabel="Running loss (bits per character)")
     _logarithmic(axes)
@@ -133,7 +135,7 @@ def contest(outcome: Outcome, figure: Figure) -> None:
     inside, outside = figure.subplots(1, 2, sharey=True)
     for axes, score, title in [(inside, "bpc", "In sample"), (outside, "held_out_bpc", "Held out")]:
         bars = axes.barh(list(STAGES.values()), [outcome.construction[f"{key}_{score}"] for key in STAGES], color="0.7")
-        axes.bar_label(bars, fmt="%.2f", label_type="center")
+        axes.bar_label(bars, fmt="%.2f", padding=2, bbox={"color": "white", "pad": 0})
         axes.axvline(outcome.unigram[score], color="0.4", linestyle=":", linewidth=1, label="Byte frequencies")
         axes.set(title=title, xlabel=_BPC)
     for name, arm, colour in _arms(outcome):

@@ -44,7 +44,8 @@ class Hypothesis:
             evidence = "; ".join(f"{bound.label}: {interval.estimate:.3g}" for bound, interval in found.items())
             return gate.skip(f"Needs {FEWEST_SEEDS} seeds, has {len(runs)}. {evidence}")
         passed = all(bound.above < interval.low and interval.high < bound.below for bound, interval in found.items())
-        evidence = "; ".join(f"{bound.label}: {interval:.3g}" for bound, interval in found.items())
+        shown = {bound.label: each.clipped(0, 1) if bound.label == "share" else each for bound, each in found.items()}
+        evidence = "; ".join(f"{label}: {interval:.3g}" for label, interval in shown.items())
         return gate.judge(passed, evidence, rests_on=found.values())
 
 
@@ -79,7 +80,7 @@ HYPOTHESES = (
     ),
     Hypothesis(
         "pruning_helps",
-        "The largest 36% of Wh beats all of it, and a random 36%.",
+        "The largest 36% of the recurrent weights beat all of them, and a random 36%.",
         _beats("pruned", "pruned_bpc", {"trained": "trained_bpc", "random": "random_pruned_bpc"}),
     ),
     Hypothesis(
@@ -92,7 +93,7 @@ HYPOTHESES = (
     ),
     Hypothesis(
         "hebbian_weights",
-        "The Hebbian Wh has r above 0.5, and above that of untrained and scrambled networks.",
+        "The recurrent weights correlate with their Hebbian estimate above 0.5, and above untrained or scrambled ones.",
         (
             Bound("r", "hebbian_wh_r", above=0.5),
             Bound("r − untrained", "hebbian_wh_r - untrained_hebbian_wh_r", above=0),
@@ -101,7 +102,7 @@ HYPOTHESES = (
     ),
     Hypothesis(
         "hebbian_blend",
-        f"A Wh that is one fifth Hebbian costs under {TOLERANCE} bpc more.",
+        f"Recurrent weights that are one fifth Hebbian cost under {TOLERANCE} bpc more.",
         (_costs_nothing("blend", "wh_blend_bpc"),),
     ),
     Hypothesis(

@@ -102,17 +102,22 @@ _HIERARCHY = {
     "held_out_bpc": "Held out, smoothed",
 }
 
-
+_SYMBOLS = (
+    "The network's state is h = tanh(z), where z sums the input through the weights Wx, the last state through the "
+    "recurrent weights Wh, and the biases bh. Wy reads it out. A margin is |z|, bpc is bits per character, r is a "
+    "correlation, and KL is the divergence of the output in bits."
+)
 QUESTION = "Do only the signs of a trained network's state matter, and can its weights be written down from the text?"
 
 
 def answer(outcome: Outcome, verdicts: Sequence[Verdict]) -> str:
     def scores(key: str) -> str:
-        return ", ".join(f"{arm[key].mean():.3g} ({name})" for name, arm in outcome.arms.items())
+        means = sorted(arm[key].mean() for arm in outcome.arms.values())
+        return f"{means[0]:.3g}" + f" to {means[-1]:.3g}" * (len(means) > 1)
 
     standings = [claim.standing(verdicts) for claim in claims(outcome.runs["condition"].unique())]
     return (
-        f"On {outcome.origin}, training reaches {scores('trained_bpc')} bits per character (bpc), where byte "
+        f"On {outcome.origin}, trained networks cost {scores('trained_bpc')} bits per character, where byte "
         f"frequencies cost {outcome.unigram['bpc']:.3g}. Keeping only signs costs {scores('sign_dynamics_bpc')}, and "
         f"a network written down from the text costs {outcome.construction['log_ratio_bpc']:.3g}. Of "
         f"{len(standings)} claims, the run earns {standings.count('earned')}, fails to earn "
@@ -128,7 +133,7 @@ def explanation(outcome: Outcome) -> list[str]:
 def _spread(values: pd.Series) -> str:
     if values.isna().any():
         return "–"
-    mean, low, high = (f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}" for x in values.agg(["mean", "min", "max"]))
+    mean, low, high = (f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.3g}" for x in values.agg(["mean", "min", "max"]))
     return mean if low == high else f"{mean} ({low} to {high})"
 
 
@@ -204,15 +209,21 @@ def sections(outcome: Outcome, settings: Settings) -> list[Section]:
         else [figure(figures.training, "The loss in training. Bands span the seeds, here and below.")]
     )
     return [
-        Section("Training", [table("Bits per character", _SCORES), *curve]),
+        Section("Training", [_SYMBOLS, table("Bits per character", _SCORES), *curve]),
         Section(
             "Is the state Boolean?",
-            [figure(figures.boolean, "Margins, bit leverage and volatility."), table("Saturation", _SATURATION)],
+            [
+                figure(
+                    figures.boolean,
+                    "Margins, with a line at 1; the effect of each bit of a state; sign changes of a unit.",
+                ),
+                table("Saturation", _SATURATION),
+            ],
         ),
         Section(
             "What can be removed?",
             [
-                figure(figures.removal, "Knockouts and pruning. Thin upright lines mark the gates."),
+                figure(figures.removal, "Knockouts and pruning. Upright lines mark where the claims are judged."),
                 table("Knockouts and pruning", _REMOVAL | sparse),
             ],
         ),

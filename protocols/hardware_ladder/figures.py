@@ -10,7 +10,7 @@ from protocols.hardware_ladder.cases import Case
 from protocols.hardware_ladder.ladder import GOOD_YIELD, Ladder
 from protocols.hardware_ladder.settings import CALIBRATIONS, CIRCUITS
 from protocols.ring.condition_styles import condition_label, condition_style
-from protocols.ring.figures import draw_curves
+from protocols.ring.figures import CURVE_NOTE, draw_curves
 from protocols.ring.runs import CHANCE
 
 
@@ -68,9 +68,12 @@ def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
             axes.plot([cost.estimate for cost in costs], places, "o", color=colour, label=f"{2 * side**2:,} edges")
             axes.hlines(places, [cost.low for cost in costs], [cost.high for cost in costs], color=colour)
         axes.set(xscale="log", xlabel=label)
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(axis="x", linewidth=0.3)
+        for row in range(0, len(names), 2):
+            axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
     panels[0].set_yticks(range(len(names)), map(condition_label, names))
-    panels[0].invert_yaxis()
+    panels[0].set_ylim(len(names) - 0.5, -0.5)
     shared_legend(figure)
 
 
@@ -84,7 +87,10 @@ def _draw_curves(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
 
 
 def yield_figure(ladder: Ladder) -> Figure:
-    caption = f"The share of runs that end at zero error, each circuit at its own design. Bold from {GOOD_YIELD:.0%}."
+    caption = (
+        f"Yield, the share of runs that end at zero error, with each circuit at its own design. It is bold from "
+        f"{GOOD_YIELD:.0%}, and a dash was not run."
+    )
     return Figure("yield", caption, partial(_draw_yields, ladder), (7, 1.2 + 0.22 * len(ladder.settings.conditions)))
 
 
@@ -105,5 +111,5 @@ def cost_figure(ladder: Ladder) -> Figure:
 
 
 def curve_figure(ladder: Ladder) -> Figure:
-    caption = f"Mean error during training on side {ladder.sides[-1]}."
+    caption = f"Mean error during training on side {ladder.sides[-1]}. {CURVE_NOTE}"
     return Figure("learning_curves", caption, partial(_draw_curves, ladder), (7.5, 3.5))

@@ -13,7 +13,7 @@ from protocols.hardware_ladder.settings import CIRCUITS
 from protocols.hardware_ladder.summary import COSTS, OUTCOMES
 from protocols.ring.condition_styles import condition_label, condition_phrase
 from protocols.ring.endpoints import ENDPOINTS
-from protocols.ring.method import INTERVALS, describe_parts
+from protocols.ring.method import INTERVALS, chips, describe_parts
 from protocols.ring.runs import TASKS
 
 
@@ -45,7 +45,7 @@ def _cheapest(ladder: Ladder, track: Track) -> Table:
 
     frame = pd.DataFrame({"Edges": f"{2 * side**2:,}"} | row(side) for side in ladder.sides)
     caption = f"{track.title}: the cheapest circuit that yields {GOOD_YIELD:.0%} (± is centred)"
-    return Table(caption, frame, terminal=not track.gentle)
+    return Table(caption, frame, terminal=track == ladder.main_track)
 
 
 def _designer_section(ladder: Ladder) -> Section:
@@ -111,7 +111,7 @@ def _method(ladder: Ladder) -> Section:
         "Method",
         [
             f"Periodic grids of {settings.element_words} edges learn {len(TASKS)} ring tasks for {settings.epochs} "
-            f"epochs, on {settings.draws} chip(s) for each task and side, and gates move every "
+            f"epochs, on {chips(settings.draws)} for each task and side, and gates move every "
             f"{settings.batch} windows. All conditions share tasks, chips, initial gates and the room's temperature.",
             f"A design is a gain from 1 to {search.GAINS[-1]:g}, a nudge from 1 to {search.NUDGES[-1]:g}, a standard "
             "or centred clamp, and an exposure, in steps of a factor of two. Every condition tries as many "

@@ -39,7 +39,7 @@ def answer(ladder: Ladder) -> str:
     good, built = ladder.good_circuits(track, side), [name for name in ladder.tracks[track] if name in CIRCUITS]
     first = (
         f"On {track.grade} parts at {2 * side**2:,} edges, {len(good)} of {len(built)} circuits yield at least "
-        f"{GOOD_YIELD:.0%} in the kernel's model"
+        f"{GOOD_YIELD:.0%} in our model"
     )
     if good:
         time, energy = (ladder.cost(good[0], name).estimate for name in ("training_time", "training_energy"))
@@ -51,8 +51,8 @@ def answer(ladder: Ladder) -> str:
     drifting = _best_yields(ladder, track, strongest, *kinds) * (strongest > 1)
     sentences = [
         first,
-        f"The best of each kind yields {chosen}" * bool(chosen)
-        + f"; with the nudge held at {ladder.settings.gentle_nudge:g}, {gentle}" * bool(gentle),
+        f"At best, yield (the share of runs that end at zero error) is {chosen}" * bool(chosen)
+        + f"; with a gentle clamp (nudge {ladder.settings.gentle_nudge:g}) it is {gentle}" * bool(gentle),
         f"At {strongest:g} times the drift, the chosen designs yield at best {drifting}" * bool(drifting),
     ]
     return " ".join(f"{sentence}." for sentence in sentences if sentence)

@@ -13,7 +13,7 @@ from protocols.hardware_tier.boards import Board
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
 from protocols.ring.condition_styles import condition_label, listed_by_condition
 from protocols.ring.endpoints import ENDPOINTS, LUCK_NOTE
-from protocols.ring.method import INTERVALS, describe_parts
+from protocols.ring.method import INTERVALS, chips, describe_parts
 from protocols.ring.runs import TASKS
 
 _OUTCOMES = ("final_error", "curve_area", "ends_at_zero", "epochs_to_stable_zero")
@@ -114,8 +114,8 @@ def _method(tier: Tier, board: Board) -> Section:
         "Method",
         [
             f"Twin grids of {settings.element_words} edges learn {len(TASKS)} ring tasks for {settings.epochs} "
-            f"epochs, in {settings.draws} draw(s), with gate moves applied every {settings.batch} windows. {solver} "
-            "finds every free, neutral and clamped state, and the shared learning rule moves the gates. "
+            f"epochs, on {chips(settings.draws)} each, with gate moves applied every {settings.batch} windows. "
+            f"{solver} finds every free, neutral and clamped state, and the shared learning rule moves the gates. "
             "All conditions share tasks, chips and initial gates, which are drawn and are not the board's released "
             "patterns.",
             *([board.origin] if board.origin else []),

@@ -20,8 +20,11 @@ S6 = Gate(
 )
 
 CLAIMS = (
-    Claim("A learned adaptive binary interface.", ("S1", "S2", "S5", "S6")),
-    Claim("A joint benefit of adaptive gates and thresholds.", ("S1", "S2", "S3", "S4", "S5", "S6")),
+    Claim(
+        "A receiver learns to steer one-bit measurements, and reads better than a fixed schedule.",
+        ("S1", "S2", "S5", "S6"),
+    ),
+    Claim("Steering gates and thresholds together beats steering either alone.", ("S1", "S2", "S3", "S4", "S5", "S6")),
 )
 
 
@@ -35,7 +38,7 @@ def judge_integrity(checks: Sequence[Verdict]) -> Verdict:
 def judge_comparison(gate: Gate, result: Comparison, *, with_loss: bool = False) -> Verdict:
     passed = result.gain >= _LEAST_GAIN and result.difference.low > 0 and 2 * result.wins > result.initialisations
     evidence = (
-        f"gain {result.gain:.2%}, MSE difference {result.difference:.3e}, "
+        f"gain {result.gain:.1%}, MSE difference {result.difference.scaled(1e4):.2f} × 10⁻⁴, "
         f"wins {result.wins} of {result.initialisations}"
     )
     if with_loss:
@@ -45,7 +48,11 @@ def judge_comparison(gate: Gate, result: Comparison, *, with_loss: bool = False)
 
 
 def judge_ablations(by_set: Mapping[str, Mapping[str, float]]) -> Verdict:
-    ratios = {f"{kind} on {name}": ratio for name, by_kind in by_set.items() for kind, ratio in by_kind.items()}
+    ratios = {
+        f"{kind.replace('_', ' ')} on {name}": ratio
+        for name, by_kind in by_set.items()
+        for kind, ratio in by_kind.items()
+    }
     evidence = ", ".join(f"{case} {ratio:.3f}" for case, ratio in ratios.items())
     return S6.judge(all(ratio >= _LEAST_ABLATED_RATIO for ratio in ratios.values()), evidence)
 

@@ -57,7 +57,7 @@ def _accuracy(outcomes: Outcomes, groups: Mapping[str, str], main: Arm, axes: Ax
 
 
 def accuracy(outcomes: Outcomes, groups: Mapping[str, str], sheet: Figure) -> None:
-    _accuracy(outcomes, groups, outcomes.main, sheet.subplots())
+    _accuracy(outcomes, groups, outcomes.main, sheet.subplots(subplot_kw={"xlabel": "Variant"}))
     shared_legend(sheet)
 
 
@@ -67,7 +67,8 @@ def splines(outcomes: Outcomes, sheet: Figure) -> None:
     _accuracy(outcomes, groups, outcomes.kan[0], exact)
     series = {"pair_error": ("Best pair", PALETTE[2]), "fitted_error": ("One slot fitted to the compound", PALETTE[3])}
     _seed_points(errors, outcomes, groups, series)
-    errors.set(ylabel="One-step mean squared error", ylim=(0, None))
+    exact.set_xlabel("Operator and world")
+    errors.set(xlabel="Operator and world", ylabel="One-step mean squared error", ylim=(0, None))
     shared_legend(sheet, columns=4)
 
 

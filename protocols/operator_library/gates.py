@@ -30,7 +30,7 @@ RECOVERY = {
 ORDER = Gate("ORDER", "The lower bound of exact accuracy is above what guessing the order of known primitives scores.")
 DISTINCT = Gate(
     "DISTINCT",
-    "On both worlds, one spline slot outfits every pair on a share of episodes whose upper bound is below "
+    "On both worlds, one spline slot beats every pair on a share of episodes whose upper bound is below "
     f"{ABSORPTION_CEILING}, whether it is the library's or was trained on the compound.",
 )
 WINDOW = Gate(

@@ -115,7 +115,7 @@ def _arms(outcomes: Outcomes) -> Section:
 
 def _kan(outcomes: Outcomes) -> Section:
     columns = {"learned": "Exact accuracy", "advantage": "Advantage over random"}
-    columns |= {"lone_wins": "A library slot outfits every pair", "fitted_wins": "A slot fitted to the compound does"}
+    columns |= {"lone_wins": "A library slot beats every pair", "fitted_wins": "A slot fitted to the compound does"}
     frame = pd.DataFrame(
         {"Operator and world": arm.label} | {label: _text(outcomes, arm.name, key) for key, label in columns.items()}
         for arm in outcomes.kan

@@ -19,7 +19,7 @@ _SIZE = (7.0, 2.8)
 
 
 def _table(comparisons: Sequence[Comparison], cells: Callable[[Comparison], dict[str, str]]) -> pd.DataFrame:
-    rows = [{"Backbone": PREFIXES[each.backbone], "Severity": each.severity, **cells(each)} for each in comparisons]
+    rows = [{"Method": title(each.backbone), "Severity": each.severity, **cells(each)} for each in comparisons]
     return pd.DataFrame(rows)
 
 
@@ -61,12 +61,16 @@ def _outcome(comparisons: Sequence[Comparison], runs: pd.DataFrame, chance: floa
     return Section(
         "Accuracy and recovery",
         [
-            "DFA is direct feedback alignment, PC predictive coding and EP equilibrium propagation. Recovery is "
+            "DFA is direct feedback alignment, PC predictive coding and EP equilibrium propagation. Severity is the "
+            "size of the channel's fixed error over that of the teaching signal. Recovery is "
             "the share of the channel's cost that SDIL wins back, given only where that cost is resolved. Intervals "
             f"are 95%, paired over {runs['seed'].nunique()} seeds.",
             Table("Mean test accuracy and recovery, in %.", _table(comparisons, _accuracies)),
             Figure(
-                "accuracy", "Test accuracy by severity.", partial(figures.draw_accuracy, comparisons, chance), _SIZE
+                "accuracy",
+                "Test accuracy, with 95% intervals.",
+                partial(figures.draw_accuracy, comparisons, chance),
+                _SIZE,
             ),
             Table(
                 "What no correction costs, and SDIL's leads, in points of accuracy.", _table(comparisons, _differences)
@@ -97,7 +101,7 @@ def _channel(runs: pd.DataFrame) -> Section:
         [
             Table(
                 "RMS of the received minus the true signal at the initial weights, over the true signal's RMS. "
-                "The uncorrected column shows the matching across backbones.",
+                "The uncorrected column shows the matching across methods.",
                 _readable(residuals.sort_index(level="severity", sort_remaining=False).reset_index()),
             ),
             Table(
@@ -121,7 +125,7 @@ def _tuning(runs: pd.DataFrame, settings: Settings) -> Section:
         clean = own[own["condition"] == "clean"]
         rows.append(
             {
-                "Backbone": PREFIXES[str(backbone)],
+                "Method": PREFIXES[str(backbone)],
                 "Rate": tally(clean["rate"]),
                 "Rates at an end of the range": clean["rate"].isin([min(settings.rates), max(settings.rates)]).sum(),
                 "Nudge": tally(clean["nudge"]),
@@ -135,7 +139,7 @@ def _tuning(runs: pd.DataFrame, settings: Settings) -> Section:
 def _gradients(checks: Sequence[dict[str, Any]]) -> Section:
     rows = [
         {
-            "Backbone": PREFIXES[check["backbone"]],
+            "Method": PREFIXES[check["backbone"]],
             "Case": check["case"],
             "Relative error": ", ".join(f"{error:.1e}" for error in check["relative_errors"]),
             "Cosine": ", ".join(f"{cosine:.4f}" for cosine in check["cosines"]),

@@ -127,6 +127,7 @@ def exposure_sections(choices: Mapping[Control, ExposureChoice]) -> list[Section
             axes.set(xscale="log", xlabel="Exposure (s)", title=condition_label(name))
             axes.set_xticks(ticks := choice.candidates[::2], [f"{exposure:.3g}" for exposure in ticks])
             axes.minorticks_off()
+            axes.set_ylim(bottom=-4)
         panels["clean"].set_ylabel("Final error (%)")
         shared_legend(figure)
 
@@ -139,7 +140,7 @@ def exposure_sections(choices: Mapping[Control, ExposureChoice]) -> list[Section
     blocks: list[str | Table | Figure] = [
         "Each side's exposure is chosen on ideal parts alone, and then used for every condition. A condition with a "
         "clamp of its own, such as overclamping, gets its own choice from the same candidates.",
-        Figure("exposure_selection", "Final error at each candidate. Rings mark the choices.", draw, (7, 2.8)),
+        Figure("exposure_selection", "Final error by exposure. Rings mark the choices.", draw, (7, 2.8)),
         Table("Chosen exposures", pd.DataFrame(rows, columns=["Runs", "Side", "Exposure (s)", "Final error", "Why"])),
     ]
     return [Section("Exposure", blocks)] if choices else []

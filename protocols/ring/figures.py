@@ -7,6 +7,7 @@ import matplotlib.axes
 import matplotlib.figure
 import numpy as np
 from matplotlib.colors import Normalize
+from matplotlib.lines import Line2D
 
 import circuits
 from analysis import Figure, chance_line
@@ -14,13 +15,20 @@ from circuits.learning.tasks import RING_LABEL
 from protocols.ring.condition_styles import condition_label, condition_style
 from protocols.ring.runs import CHANCE, TASKS, Outcome
 
+CURVE_NOTE = "Late epochs are averaged in bins of even width on the logarithmic axis."
+_TERMINALS = {"s": "Input", "D": "Constant source", "o": "Output"}
+
 
 def draw_curves(axes: matplotlib.axes.Axes, outcomes: Mapping[str, Outcome]) -> None:
     """Mean error against epoch, on an axis that is linear up to 1 and logarithmic beyond."""
-    for condition, outcome in outcomes.items():
-        axes.plot(100 * outcome.curves, **condition_style(condition))
-    chance_line(axes, 100 * CHANCE)
     epochs = next(iter(outcomes.values())).arm.epochs
+    # Late epochs crowd together, where one curve's jitter would cover the others.
+    starts = np.unique([0, *np.geomspace(1, epochs + 1, 50)[:-1].astype(int)])
+    widths = np.diff([*starts, epochs + 1])
+    for condition, outcome in outcomes.items():
+        means = np.add.reduceat(outcome.curves, starts) / widths
+        axes.plot(starts + (widths - 1) / 2, 100 * means, **condition_style(condition))
+    chance_line(axes, 100 * CHANCE)
     ticks = [0, *(10**power for power in range(int(np.log10(epochs)) + 1))]
     axes.set_xscale("symlog", linthresh=1, linscale=0.4)
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
@@ -43,17 +51,21 @@ def _draw_trained_networks(figure: matplotlib.figure.Figure, outcomes: Mapping[s
             circuits.plot_gates(above, network, gates),
             circuits.plot_decision_map(below, network, gates, TASKS[0], chip=chip, resolution=32, norm=output_scale),
         )
-        below.set(xticks=[], yticks=[], xlabel="First input", ylabel="Second input" if below is panels[1, 0] else "")
+        below.locator_params(nbins=3)
+        below.label_outer()
     for row, image, label in zip(panels, images or (), ("Gate (V)", "Output (V)"), strict=False):
         figure.colorbar(image, ax=row, label=label, shrink=0.85, pad=0.02, aspect=12)
+    keys = [
+        Line2D([], [], ls="", marker=mark, ms=6, color="k", mfc="w", label=name) for mark, name in _TERMINALS.items()
+    ]
+    figure.legend(handles=keys, loc="outside upper center", ncols=len(keys))
 
 
 def trained_networks_figure(outcomes: Mapping[str, Outcome], setting: str) -> Figure:
     """`setting` names the side and parts."""
     caption = (
-        f"The first task ({TASKS[0].name}) on its first chip, {setting}. Above: trained gates, where squares are "
-        "inputs, diamonds constant sources and circles outputs. Below: the kernel's output over the plane of the two "
-        "inputs, with the eight samples coloured by their label."
+        f"The first task on its first chip, {setting}. Above: the trained gates. Below: the output "
+        "over the plane of the two inputs, with its zero as a line and the eight samples coloured by their label."
     )
     draw = partial(_draw_trained_networks, outcomes=outcomes)
-    return Figure("trained_networks", caption, draw, (1.2 + 1.35 * len(outcomes), 3.4))
+    return Figure("trained_networks", caption, draw, (1.2 + 1.35 * len(outcomes), 3.7))

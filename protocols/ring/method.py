@@ -20,16 +20,20 @@ _ORIGIN = (
 _OUR_CHOICE = "The default sizes are our choice: the orders of magnitude of parts on sale, and no one datasheet."
 
 
+def chips(count: int) -> str:
+    return "one chip" if count == 1 else f"{count} chips"
+
+
 def describe_parts(sets: Mapping[str, circuits.Parts | circuits.Chip], fitted: bool = True) -> list[str | Table]:
     """The sizes that are not ideal, with a column for each set. A `Chip` has only those that all edges share.
 
     `fitted` says that the study's defaults come from the board.
     """
     rows = [
-        [PART_DESCRIPTIONS.get(name, name), *sizes]
+        [name.replace("_sd", " spread").replace("_", " ").capitalize(), *sizes, PART_DESCRIPTIONS.get(name)]
         for name, ideal in dataclasses.asdict(circuits.IDEAL_PARTS).items()
         for sizes in [[getattr(parts, name, ideal) for parts in sets.values()]]
         if any(size != ideal for size in sizes)
     ]
-    frame = pd.DataFrame(rows, columns=["Error", *(name.capitalize() for name in sets)])
+    frame = pd.DataFrame(rows, columns=["Error", *(name.capitalize() for name in sets), "Unit and meaning"])
     return [Table("Component errors", frame), _ORIGIN if fitted else _OUR_CHOICE] if rows else []

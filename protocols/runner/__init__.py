@@ -71,11 +71,13 @@ class Runner:
 
 
 def _progress_bar() -> progress.Progress:
+    console = Console(stderr=True)
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True),
+        console=console,
+        transient=console.is_terminal,  # The findings need the screen.
         refresh_per_second=2,
     )

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from analysis import Figure, chance_line, shared_legend
 from protocols.ring.condition_styles import condition_label, condition_style
 from protocols.ring.endpoints import ENDPOINTS
-from protocols.ring.figures import draw_curves, trained_networks_figure
+from protocols.ring.figures import CURVE_NOTE, draw_curves, trained_networks_figure
 from protocols.ring.runs import CHANCE
 from protocols.sdil_ladder.ladder import Ladder
 from protocols.sdil_ladder.scaling import CLAIMED, Scaling
@@ -75,7 +75,7 @@ def _draw_growth(rules: Mapping[str, Scaling], figure: matplotlib.figure.Figure)
                 )
                 label = f"{condition_label(arm)}, slope {slope:.2f}"
                 fits += axes.plot(ladder.edges, line, color=condition_style(arm)["color"], linewidth=1, label=label)
-            axes.legend(handles=fits, loc="upper left")
+            axes.legend(handles=fits, loc="lower right")
             axes.set_title(f"{rule} exposure, {parts} parts")
         row[0].set_ylabel(ENDPOINTS[CLAIMED].title)
     for axes in panels.flat:
@@ -85,16 +85,15 @@ def _draw_growth(rules: Mapping[str, Scaling], figure: matplotlib.figure.Figure)
 
 
 def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
-    labels = {"wall_time": "Wall time of a run (ms)"} | {
+    labels = {"wall_time": "Time to simulate (ms)"} | {
         name: ENDPOINTS[name].title for name in ("neutral_observations", "stored_scalars")
     }
     for axes, (endpoint, label) in zip(figure.subplots(1, 3), labels.items(), strict=True):
-        for name in ladder.settings.conditions:
+        for index, name in enumerate(names := ladder.settings.conditions):
+            edges = ladder.edges * 1.06 ** (index - (len(names) - 1) / 2)
             means = ladder.values(ladder.settings.parts[0], name, endpoint).mean(axis=1)
             if means.all():
-                axes.plot(
-                    ladder.edges, means * (1e3 if endpoint == "wall_time" else 1), marker="o", **condition_style(name)
-                )
+                axes.plot(edges, means * (1e3 if endpoint == "wall_time" else 1), marker="o", **condition_style(name))
         _finish(axes, ladder, logarithmic=bool(axes.lines))
         if endpoint == "wall_time":
             axes.yaxis.set_major_formatter("{x:g}")  # Its unit already has a prefix.
@@ -120,16 +119,17 @@ def endpoint_figures(ladder: Ladder) -> list[Figure]:
     def by_size(name: str, caption: str, *endpoints: str) -> Figure:
         return Figure(name, caption, partial(_draw_endpoints, ladder, endpoints), (7, 1 + 2 * len(endpoints)))
 
-    horizon = f"A run that never gets there counts as {ladder.settings.epochs} epochs. Hollow points are luck."
+    key = "Bars are 95% intervals over tasks. At a hollow point, over a tenth of the runs touch zero and end above it."
+    horizon = f"A run that never gets there counts as {ladder.settings.epochs} epochs. {key}"
     costs = (
-        "The cost of one run. The counts are exact, and wall time is a run's share of its batch's, so neither has an "
-        "interval. A condition that takes no neutral readings is left out of (b) and (c)."
+        "The cost of one run, with series set slightly apart. The counts are exact, and the time to simulate it is a "
+        "share of its batch's, so neither has an interval. (b) and (c) show conditions that take neutral readings."
     )
     return [
         by_size("final_error_by_size", "Final training error. Bars are 95% intervals over tasks.", "final_error"),
         by_size(
             "progress_by_size",
-            "Progress in training. Hollow points are luck.",
+            f"Progress in training. {key}",
             "curve_area",
             "ends_at_zero",
             "reached_zero",
@@ -146,7 +146,10 @@ def endpoint_figures(ladder: Ladder) -> list[Figure]:
 
 
 def growth_figure(rules: Mapping[str, Scaling]) -> Figure:
-    caption = "Updates to stable zero under each rule for the exposure, with 95% intervals and fitted lines."
+    caption = (
+        "Updates to stable zero under each rule for the exposure, with 95% intervals and fitted lines. A run that "
+        "never gets there counts with all its updates, which flattens a slope."
+    )
     return Figure("growth_by_exposure_rule", caption, partial(_draw_growth, rules), (7, 5))
 
 
@@ -156,7 +159,7 @@ def learning_figures(ladder: Ladder) -> list[Figure]:
     return [
         Figure(
             "learning_curves",
-            "Mean error over tasks and draws during training.",
+            f"Mean error over tasks and chips during training. {CURVE_NOTE}",
             partial(_draw_learning_curves, ladder),
             (max(7, 1.45 * len(ladder.sides)), 0.9 + 1.7 * len(ladder.settings.parts)),
         ),

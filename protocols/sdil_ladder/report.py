@@ -7,7 +7,7 @@ import pandas as pd
 from analysis import Figure, Interval, Section, Table
 from protocols.ring.condition_styles import condition_label
 from protocols.ring.endpoints import ENDPOINTS, LUCK_NOTE
-from protocols.ring.method import INTERVALS, describe_parts
+from protocols.ring.method import INTERVALS, chips, describe_parts
 from protocols.ring.runs import TASKS
 from protocols.sdil_ladder import figures
 from protocols.sdil_ladder.ladder import Ladder
@@ -33,6 +33,7 @@ def _overview(ladder: Ladder) -> Table:
 
     rows = [[condition_label(arm), *(cell(arm, index) for index in range(len(ladder.sides)))] for arm in ladder.arms]
     caption = f"Final training error (%) on {'/'.join(ladder.settings.parts)} parts"
+    caption += ", once where they agree" * (len(ladder.settings.parts) > 1)
     return Table(caption, pd.DataFrame(rows, columns=["Condition", *_sides(ladder)]), terminal=True)
 
 
@@ -117,13 +118,14 @@ def _method(ladder: Ladder, initial_gates: str) -> Section:
         [
             f"Periodic {element} grids of side {', '.join(map(str, ladder.sides))} learn {len(TASKS)} ring tasks for "
             f"{settings.epochs} epochs, with gate moves applied every {settings.batch} windows. Each task meets "
-            f"{settings.draws} chip(s) of its own on each side. All conditions share tasks, initial gates and chips. "
+            f"{chips(settings.draws)} of its own on each side. All conditions share tasks, initial gates and chips. "
             f"Runs on ideal parts have no chip, so they are computed and listed once. {initial_gates}",
             "Uncorrected learning uses the faulty measurement as it is. Matched noise gives the same error a fresh "
             "random sign in every window. SDIL subtracts an exact copy of the edge's reading of the same input with "
             "the instruction off. Calibrating once subtracts the mean of those readings at the initial gates. "
             "Overclamping pushes the output harder for a shorter time. It can leave error even on ideal parts, so its "
             "imperfection-induced error is measured from those runs of its own.",
+            *["Trimmed parts are those of the board without the multiplier's offset."] * ("trimmed" in settings.parts),
             *describe_parts({name: settings.parts_named(name) for name in settings.parts}),
             f"{INTERVALS} This is a model of the circuit, and supports no claim about real circuitry.",
         ],
@@ -134,7 +136,7 @@ def sections(scaling: Scaling, rival: Scaling | None, initial_gates: str, exposu
     ladder = scaling.ladder
     final, *others = figures.endpoint_figures(ladder)
     return [
-        Section("Endpoints against size", [final, _overview(ladder), LUCK_NOTE, *others]),
+        Section("Results against size", [final, _overview(ladder), LUCK_NOTE, *others]),
         *([_scaling_section(scaling, rival)] if scaling.slopes else []),
         Section("Learning", figures.learning_figures(ladder)),
         *exposure,

@@ -29,7 +29,7 @@ def _growth(scaling: Scaling, rival: Scaling | None) -> str:
     if None in found[0]:
         return "There is no scaling statement, which needs SDIL and uncorrected runs on two or more sides."
     slopes = " or ".join(f"{each.slope.estimate:.2f}" for each in found[0] if each and each.slope)
-    growth = f"SDIL's updates to stable zero grow as edges to the power {slopes}"
+    growth = f"The updates that SDIL needs to stay at zero error grow as edges to the power {slopes}"
     if not rival:
         return f"{growth} at this one exposure, which is too little for a claim."
     slower = [
@@ -37,13 +37,13 @@ def _growth(scaling: Scaling, rival: Scaling | None) -> str:
         for parts, both in zip(scaling.ladder.settings.parts, found, strict=True)
         if all(each and each.finding == "lower" for each in both)
     ]
-    verdict = f"on {' and '.join(slower)} parts that is" if slower else "that is not shown to be"
-    return f"{growth}, depending on the exposure rule, and {verdict} slower than uncorrected learning under both."
+    verdict = f"which on {' and '.join(slower)} parts is" if slower else "which is not shown to be"
+    return f"{growth} under two rules for the exposure, {verdict} slower growth than uncorrected."
 
 
 def warnings(ladder: Ladder) -> list[str]:
     lucky = dict.fromkeys(condition_phrase(name) for (_, name, _), each in ladder.outcomes.items() if each.is_lucky)
-    luck = f"Runs touch zero error by luck, and end above it, in: {', '.join(lucky)}."
+    luck = f"Some runs touch zero error by luck and end above it: {', '.join(lucky)}."
     return [luck] * bool(lucky) + failure_warnings(ladder.runs())
 
 

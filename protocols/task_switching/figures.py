@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from analysis import Interval
 from circuits.arrays import Floats
@@ -39,7 +40,15 @@ def draw_periods(results: Mapping[str, Mapping[str, Any]], measured: pd.DataFram
                 axes.plot(
                     board.period, board[f"twin_{quantity}"], "k.-", linewidth=0.9, label="The board's twin, fitted"
                 )
-            axes.set(xscale="log", yscale="log", ylabel=label)
-        column[0].set_title(pair.capitalize())
+            axes.set(xscale="log", yscale="log", ylabel=label, title=pair.capitalize())
+            axes.xaxis.set_major_formatter("{x:g}")
+        slopes = [
+            Line2D([], [], **condition_style(name) | {"label": f"{slope.estimate:.2f}"})
+            for name, slope in curves.get("span_exponent", {}).items()
+        ]
+        if slopes:
+            column[-1].legend(
+                handles=slopes, title="Slope", loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.5
+            )
         column[-1].set_xlabel("Period (s)")
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)

@@ -48,7 +48,7 @@ def _answer(results: Mapping[str, Mapping[str, Any]], parts: str) -> str:
         shown = [name for name in ("raw", "sdil", "clean") if name in errors] or list(errors)
         listed = listed_by_condition({name: f"{round(errors[name][0].estimate, _DIGITS):.2g} V²" for name in shown})
         removed = each.get("floor_removed", {}).get("sdil")
-        ending = f", so SDIL removes {removed:.1%} of the floor." if removed else "."
+        ending = f", so SDIL removes {removed.estimate:.0%} of the floor." if removed else "."
         return f"In {pair}, the error at the shortest period is {listed}{ending}"
 
     caveat = f"These are training errors of a model on {parts} parts, in which SDIL's subtraction is ideal."
@@ -70,12 +70,16 @@ def run(settings: Settings, runner: Runner) -> Findings:
     runs = run_sweep(settings, runner)
     results = {pair.name: gates.summarise(runs[runs.pair == pair.name], settings.seed) for pair in PAIRS}
     parts = settings.parts if isinstance(settings.parts, str) else "your"
-    caption = f"Means over chips of {parts} parts, with 95% intervals. Triangles stand for anything lower."
+    caption = (
+        f"Means over {settings.draws} chips of {parts} parts, with 95% intervals. Triangles stand for anything lower. "
+        "Slopes are fitted to the three shortest periods."
+    )
     method = (
+        "A 4×4 network learns two tasks in turn, and each has one turn in a period. "
         "Combined error is the mean squared shortfall over the samples of both tasks, at the moments of switching. "
         "Cycle span is the distance between the gates at one switch and at the next."
     )
-    figure = Figure("periods", caption, partial(draw_periods, results, measured), (7, 5.2))
+    figure = Figure("periods", caption, partial(draw_periods, results, measured), (7.5, 5.2))
     sections = [Section("Error and span against period", [method, figure, *_floor_tables(results)])]
     if settings.recordings:
         caveat = (

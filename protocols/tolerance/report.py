@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis import Section, Table
 from protocols.ring.condition_styles import condition_label
-from protocols.ring.method import describe_parts
+from protocols.ring.method import chips, describe_parts
 from protocols.ring.runs import TASKS
 from protocols.tolerance import figures
 from protocols.tolerance.budgets import Budget, Exponent, Limit
@@ -58,10 +58,10 @@ def _exponent_text(exponent: Exponent | None) -> str | None:
 def _overview(tolerances: Tolerances) -> Section:
     """One row for each error, under SDIL if that was swept."""
     others, rows = next(each for each in tolerances.settings.others if tolerances.swept(each)), []
-    for name, conditions in tolerances.swept(others).items():
-        error, condition = IMPERFECTIONS[name], "sdil" if "sdil" in conditions else conditions[0]
+    for name in tolerances.swept(others):
+        error, condition = IMPERFECTIONS[name], tolerances.leading_condition(others, name)
         limits = {side: tolerances.budgets[Case(others, name, condition, side)].estimate for side in tolerances.sides}
-        cells = {f"Side {side}": _limit_text(error, limit) for side, limit in limits.items()}
+        cells = {f"Side {side}": _limit_text(error, limit).replace("at least ", "≥ ") for side, limit in limits.items()}
         rows.append({"Error": error.title, "Condition": condition_label(condition), **cells})
     clean = ", ".join(f"{outcome.solved.mean():.0%} on side {side}" for side, outcome in tolerances.clean.items())
     table = Table(_TITLES[others], pd.DataFrame(rows), terminal=True)
@@ -137,9 +137,9 @@ def _method(tolerances: Tolerances) -> Section:
     return Section(
         "Method",
         [
-            f"Periodic {element} grids learn {len(TASKS)} ring tasks for {settings.epochs} epochs, on {settings.draws} "
-            "chip(s) for each task and side. Yield is the share of runs that end at zero error. Every level and "
-            "condition scales the same random draws. A sweep stops once yield is over "
+            f"Periodic {element} grids learn {len(TASKS)} ring tasks for {settings.epochs} epochs, on "
+            f"{chips(settings.draws)} for each task and side. Yield is the share of runs that end at zero error. Every "
+            "level and condition scales the same random draws. A sweep stops once yield is over "
             f"{100 * COLLAPSE:g} points below that of ideal parts.",
             *["Each condition has the front-end gain, clamp and exposure of its design, as runs.csv lists them."]
             * bool(settings.designs),

@@ -67,15 +67,15 @@ def answer(tolerances: Tolerances) -> str:
     slopes = [each.slope for each in tolerances.exponents.values() if each]
     shrinking = sum(slope.high < 0 for slope in slopes)
     size = (
-        f"Of the {len(slopes)} budgets whose trend could be fitted, {shrinking} shrink measurably as the network grows."
+        f"Of {len(slopes)} budgets with a fitted trend, {shrinking} shrink measurably as the network grows."
         if len(tolerances.sides) > 1
         else "One side shows nothing about how budgets change with size."
     )
     return (
-        f"On side {side}, with the other errors {'absent' if others == 'ideal' else 'at their defaults'}, the number "
-        f"of errors that have a budget is {counts}. {size} A budget is the largest error that keeps yield, the share "
-        f"of runs at zero training error, within {100 * settings.margin:g} points of ideal parts, on the kernel and "
-        "with SDIL's subtraction ideal."
+        "A budget is the largest error that keeps yield, the share of runs at zero training error, within "
+        f"{100 * settings.margin:g} points of ideal parts, in a model where SDIL subtracts ideally. On side {side}, "
+        f"with the other errors {'absent' if others == 'ideal' else 'at their defaults'}, the errors that have one "
+        f"are {counts}. {size}"
     )
 
 

@@ -25,6 +25,11 @@ class Tolerances:
     def sides(self) -> list[int]:
         return list(self.clean)
 
+    def leading_condition(self, others: Others, error: str) -> str:
+        """The one to show where there is room for one: SDIL, if that was swept."""
+        conditions = self.swept(others)[error]
+        return "sdil" if "sdil" in conditions else conditions[0]
+
     def swept(self, others: Others) -> dict[str, list[str]]:
         """The conditions of each error."""
         found: dict[str, list[str]] = {}
