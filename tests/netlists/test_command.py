@@ -16,7 +16,7 @@ from netlists.export import build_deck, export
 from netlists.options import Options
 from protocols.ring.runs import Arm, run_arms
 from protocols.runner import Runner
-from tests.netlists.decks import GRID, TASK, by_prefix, random_network, run_program
+from tests.netlists.benches import GRID, TASK, by_prefix, random_network, run_program
 
 GATES = np.linspace(1, 5, 32)
 

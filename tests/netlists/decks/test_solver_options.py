@@ -12,7 +12,7 @@ import pytest
 import circuits
 import netlists
 from circuits.hardware.hold import VOLTS_PER_RATE
-from tests.netlists.decks import DIVIDER, GRID, by_prefix
+from tests.netlists.benches import DIVIDER, GRID, by_prefix
 
 TASK, CHIP = circuits.ring_tasks()[7], circuits.HARDWARE_PARTS.draw(32)
 BUFFERED_HOLD = """.subckt stage in out sample

@@ -7,7 +7,7 @@ import pytest
 
 import circuits
 import netlists
-from tests.netlists.decks import DIVIDER, GRID, TASK, by_prefix, run_program
+from tests.netlists.benches import DIVIDER, GRID, TASK, by_prefix, run_program
 
 CHIP = circuits.HARDWARE_PARTS.draw(32)
 BUILDERS = {

@@ -4,8 +4,8 @@ import pytest
 import circuits
 import netlists
 from tests.circuits.devices.laws import LAWS, mixed, potentiometer, tanh_edge
-from tests.netlists.decks import GRID, TASK, by_prefix, random_network
-from tests.netlists.test_closed_loop import follow_kernel
+from tests.netlists.benches import GRID, TASK, by_prefix, random_network
+from tests.netlists.decks.test_closed_loop import follow_kernel
 
 pytestmark = pytest.mark.spice
 

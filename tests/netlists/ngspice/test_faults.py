@@ -9,7 +9,7 @@ import pytest
 import circuits
 import netlists
 from netlists.ngspice import simulator
-from tests.netlists.decks import DIVIDER, GRID, TASK
+from tests.netlists.benches import DIVIDER, GRID, TASK
 
 COPY = circuits.Copy(DIVIDER, 0, np.zeros(2), np.ones(2))
 FLOATING = circuits.Drive({}, {})

@@ -5,7 +5,7 @@ import pytest
 
 import circuits
 import netlists
-from tests.netlists.decks import GRID, TASK, by_prefix, random_network
+from tests.netlists.benches import GRID, TASK, by_prefix, random_network
 
 pytestmark = pytest.mark.spice
 

@@ -13,7 +13,7 @@ import circuits
 import netlists
 from netlists.decks.dialects import compatibility_line
 from netlists.ngspice.simulator import Simulator
-from tests.netlists.decks import DIVIDER, GRID, TASK
+from tests.netlists.benches import DIVIDER, GRID, TASK
 
 pytestmark = pytest.mark.spice
 

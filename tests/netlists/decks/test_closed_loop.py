@@ -10,7 +10,7 @@ from netlists.decks import measurement
 from netlists.decks.dialects import DIALECTS
 from netlists.decks.text import Deck, place
 from netlists.decks.timing import Timing
-from tests.netlists.decks import GRID, TASK, by_prefix, random_network, run_program
+from tests.netlists.benches import GRID, TASK, by_prefix, random_network, run_program
 
 pytestmark = pytest.mark.spice
 

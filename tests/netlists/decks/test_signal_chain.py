@@ -7,8 +7,8 @@ import circuits
 import netlists
 from circuits import Clamp, Design, Parts
 from circuits.hardware.units import VOLTS_PER_RATE
-from tests.netlists.decks import GRID, TASK, by_prefix, random_network
-from tests.netlists.test_closed_loop import follow_kernel
+from tests.netlists.benches import GRID, TASK, by_prefix, random_network
+from tests.netlists.decks.test_closed_loop import follow_kernel
 
 pytestmark = pytest.mark.spice
 
