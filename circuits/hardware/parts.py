@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -119,7 +120,7 @@ class Chip(SharedErrors):
             value, shape = getattr(self, name), (2, edges) if name == "input_drift" else (edges,)
             object.__setattr__(self, name, np.zeros(shape) if value is _NONE else finite_array(name, value, shape))
 
-    @property
+    @cached_property
     def amplifier_gains(self) -> Floats:
         """The nominal gain on the free and the clamped side, shape (2,). A side with no gain has no amplifier."""
         return np.where(self.gain.any(axis=1), self.front_end_gain, 0.0)

@@ -15,7 +15,7 @@ from netlists.decks.copies import CLAMPED, FREE
 from netlists.decks.dialects import SolverOptions, choose_dialect
 from netlists.decks.stages import choose_stages
 from netlists.decks.steady_state import checked_chip
-from netlists.decks.text import Deck, comment, current, number, place, quoted, voltage
+from netlists.decks.text import Deck, comment, current, instance, number, quoted, voltage, write
 from netlists.decks.timing import Timing
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 
@@ -87,7 +87,7 @@ def learning_deck(
         room = deck.section("The rise of the room's temperature, at 1 V for each kelvin.")
         room.V("kelvins", "kelvins", 0, f"pwl(0 0 {end[0]:.12g} {end[1]:.12g})")
 
-    section = deck.section("The learning edges, each with its own errors.")
+    section, lines = deck.section("The learning edges, each with its own errors."), []
     plastic, controls = np.flatnonzero(network.plastic).tolist(), measurement.learner_pins(chip, stages)
     for edge in plastic:
         errors = measurement.multiplier_errors(network, chip, edge) | measurement.drift_errors(chip, stages.hold, edge)
@@ -95,7 +95,8 @@ def learning_deck(
         errors |= measurement.driver_settings(network, chip, edge, timing)
         errors |= {name: values[edge] for name, values in stages.trims.items()}
         ends = copies.twin_ends(network, edge, (FREE, prefixes[-1]))
-        place(section, f"learner{edge}", "clln_learner", *ends, f"g{edge}", *controls, **errors)
+        lines.append(instance(f"learner{edge}", "clln_learner", *ends, f"g{edge}", *controls, **errors))
+    write(section, *lines)
     copies.add_fixed_gates(deck, gates, np.flatnonzero(network.present & ~network.plastic).tolist())
     _add_score(deck, teacher.sample_error(network, task.objective), len(task.epoch) * timing.window)
     starts = [f".ic v(g{edge})={number(gates[edge])}" for edge in plastic]

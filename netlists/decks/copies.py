@@ -10,7 +10,7 @@ from circuits.exceptions import InputError
 from circuits.hardware.parts import Chip
 from circuits.network.graph import PINNING_CONDUCTANCE, Difference, Network
 from netlists.decks.borrowed import add_definitions, checked_lines
-from netlists.decks.text import Deck, comment, number, place, quoted, subcircuit
+from netlists.decks.text import Deck, comment, instance, number, quoted, subcircuit, write
 from netlists.models.own_parts import OwnParts
 
 FREE, CLAMPED = "n", "c"
@@ -69,7 +69,7 @@ def define_edges(deck: Deck, network: Network, own: OwnParts, shifted: bool) -> 
         if own.transistor and isinstance(element, Transistor):
             spice = own.edge(gate, element.body)
         block = subcircuit(edge_kind(index), "a b gate", description, gain=1, **({"shift": 0} if shifted else {}))
-        block.raw_spice += checked_lines(spice.lines) + "\n"
+        write(block, checked_lines(spice.lines))
         if shifted:
             # Straight on a node with an .ic, the source spoils ngspice's pivots, and its matrix fills in tenfold.
             block.R("lead", "gate", "lead", "1")
@@ -85,12 +85,14 @@ def edge_kind(element: int) -> str:
 def add_copy(deck: Deck, network: Network, prefix: str, gain: Floats, shift: Floats | None) -> None:
     section = deck.section(f"The {_ROLES[prefix]} copy, with nodes {prefix}0, {prefix}1, ...")
     ends, kinds = network.edges.tolist(), [edge_kind(place) for place in network.element_places.tolist()]
+    lines = []
     for edge in present_edges(network):
         errors = {"gain": gain[edge]} if gain[edge] != 1 else {}
         if shift is not None and shift[edge]:
             errors["shift"] = shift[edge]
-        first, second = ends[edge]
-        place(section, f"{prefix}{edge}", kinds[edge], f"{prefix}{first}", f"{prefix}{second}", f"g{edge}", **errors)
+        first, second = (f"{prefix}{node}" for node in ends[edge])
+        lines.append(instance(f"{prefix}{edge}", kinds[edge], first, second, f"g{edge}", **errors))
+    write(section, *lines)
     for node in network.stranded_nodes:
         section.R(f"stranded_{prefix}{node}", f"{prefix}{node}", 0, number(1 / PINNING_CONDUCTANCE))
 
@@ -127,5 +129,4 @@ def add_sources(deck: Deck, network: Network, prefixes: Sequence[str], inputs: I
 def add_fixed_gates(deck: Deck, gates: Floats, edges: Sequence[int]) -> None:
     if edges:
         section = deck.section("Gates held at fixed voltages.")
-        for edge in edges:
-            section.V(f"g{edge}", f"g{edge}", 0, number(gates[edge]))
+        write(section, *(f"Vg{edge} g{edge} 0 {number(gates[edge])}" for edge in edges))

@@ -14,7 +14,7 @@ from circuits.training.runs import check_chip, check_gates
 from netlists.decks import copies, measurement, teacher
 from netlists.decks.copies import CLAMPED, FREE, HELD
 from netlists.decks.dialects import SolverOptions, choose_dialect
-from netlists.decks.text import number, place
+from netlists.decks.text import instance, number, write
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 
 
@@ -106,9 +106,11 @@ def twin_deck(
             deck, network, sample.objective, clamp, map(number, sample.targets[0]), 1.0, teacher.twin_shares(clamp)
         )
     section = deck.section("Measurements: node mk is the reading of edge k, at 2.2 mV for each V/s of gate speed.")
+    lines = []
     for edge in edges:
         errors = measurement.multiplier_errors(network, chip, edge)
-        place(section, f"m{edge}", "clln_multiplier", *copies.twin_ends(network, edge), f"m{edge}", **errors)
+        lines.append(instance(f"m{edge}", "clln_multiplier", *copies.twin_ends(network, edge), f"m{edge}", **errors))
+    write(section, *lines)
     nodes = [*copies.node_names(network, FREE), *copies.node_names(network, CLAMPED), *(f"m{edge}" for edge in edges)]
     deck.add(style.operating_point(nodes))
     return str(deck)

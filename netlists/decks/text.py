@@ -37,10 +37,22 @@ def subcircuit(name: str, pins: str, description: str, **defaults: float) -> Sub
     return block
 
 
+def instance(name: str, kind: str, *nodes: Any, **parameters: float | str) -> str:
+    """The line for an instance of the subcircuit `kind`. PySpice's own elements would take most of an export's time."""
+    values = [
+        f"{key}={value if isinstance(value, str) else number(value)}" for key, value in sorted(parameters.items())
+    ]
+    return " ".join([f"X{name}", *map(str, nodes), kind, *["params:"] * bool(values), *values])
+
+
+def write(parent: Netlist, *lines: str) -> None:
+    """Put `lines` before the parent's PySpice elements. Each call copies all earlier ones, so give many at once."""
+    parent.raw_spice += "".join(f"{line}\n" for line in lines)
+
+
 def place(parent: Netlist, name: str, kind: str, *nodes: Any, **parameters: float | str) -> None:
-    """An instance of the subcircuit `kind`."""
-    values = {key: value if isinstance(value, str) else number(value) for key, value in parameters.items()}
-    parent.X(name, f"{kind} params:" if values else kind, *nodes, **values)
+    """A single `instance`."""
+    write(parent, instance(name, kind, *nodes, **parameters))
 
 
 def clipped(expression: str, low: object, high: object) -> str:

@@ -16,7 +16,7 @@ from circuits.solving.engines import Copy, Drive, Solution
 from netlists.decks import copies
 from netlists.decks.copies import FREE
 from netlists.decks.dialects import Dialect, SolverOptions, choose_dialect
-from netlists.decks.text import Deck, place
+from netlists.decks.text import Deck, instance, write
 from netlists.models.own_parts import OUR_PARTS, OwnParts
 from netlists.ngspice.simulator import MAX_TIMEOUT, SimulationError, Simulator, WorkerLostError
 
@@ -50,13 +50,13 @@ def meter_deck(copy: Copy, own: OwnParts, dialect: Dialect) -> tuple[str, list[s
     edges = copies.present_edges(network)
     copies.define_edges(deck, network, own, shifted=False)
     copies.add_fixed_gates(deck, np.zeros(network.edge_count), edges)
-    section = deck.section("The edges, apart.")
+    section, lines = deck.section("The edges, apart."), []
     for edge in edges:
         # Turned round, so that its current is the one into the edge.
-        section.V(f"a{edge}", 0, f"a{edge}", "0")
-        section.V(f"b{edge}", 0, f"b{edge}", "0")
+        lines += [f"V{end}{edge} 0 {end}{edge} 0" for end in "ab"]
         kind = copies.edge_kind(network.element_places[edge])
-        place(section, str(edge), kind, f"a{edge}", f"b{edge}", f"g{edge}", gain=copy.device_gain[edge])
+        lines.append(instance(str(edge), kind, f"a{edge}", f"b{edge}", f"g{edge}", gain=copy.device_gain[edge]))
+    write(section, *lines)
     deck.add(dialect.operating_point([]))
     knobs = [f"vg{edge} dc" for edge in edges] + [f"v{end}{edge} dc" for edge in edges for end in "ab"]
     return str(deck), knobs, [f"va{edge}#branch" for edge in edges]
