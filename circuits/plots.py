@@ -13,6 +13,8 @@ from matplotlib.colors import CenteredNorm, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
 
 from circuits.arrays import Floats
 from circuits.checks import finite_array, require_count
@@ -25,7 +27,8 @@ from circuits.solving.steady_state import predict
 from circuits.training.results import Training
 from circuits.training.runs import check_gates
 
-MAX_LAID_OUT_NODES = 2_000
+# Springs take time that goes with the square of the nodes, and leave a large mesh tangled.
+_SPRUNG_NODES, _LANDMARKS = 200, 30
 
 
 def plot_edges(
@@ -35,7 +38,7 @@ def plot_edges(
 
     Args:
         axes: Where to draw.
-        network: Laid out by its `positions`, or by springs if it has none.
+        network: Laid out by its `positions`, or by its shape if it has none.
         values: Shape (edges,).
         norm: The colour scale.
         cmap: The name of a colour map.
@@ -145,13 +148,31 @@ def _colour_edges(axes: Axes, network: Network, values: Floats, norm: Normalize 
 def _positions(network: Network) -> Floats:
     if network.positions is not None:
         return network.positions
-    if network.node_count > MAX_LAID_OUT_NODES:
-        raise InputError(f"A network of over {MAX_LAID_OUT_NODES:,} nodes needs its own positions to be drawn.")
+    if network.node_count > _SPRUNG_NODES:
+        return _by_distances(network)
     import networkx  # Networks with positions should not pay for this import.
 
     graph = networkx.empty_graph(network.node_count)
     graph.add_edges_from(network.edges.tolist())
     return np.array(list(networkx.spring_layout(graph, seed=0).values()))
+
+
+def _by_distances(network: Network) -> Floats:
+    """Pivot scaling (Brandes and Pich): the two main axes of the distances, in edges, from far-flung landmarks."""
+    ends = tuple(network.edges.T.astype(np.int32))
+    graph = coo_array((np.ones(network.edge_count), ends), shape=(network.node_count,) * 2).tocsr()
+    distances, nearest = [], np.full(network.node_count, np.inf)
+    for _ in range(_LANDMARKS):
+        distances.append(dijkstra(graph, directed=False, unweighted=True, indices=nearest.argmax()))
+        nearest = np.minimum(nearest, distances[-1])
+    squares = np.transpose(distances) ** 2
+    squares = np.minimum(squares, 2 * squares[np.isfinite(squares)].max())  # Separate pieces stand side by side.
+    squares -= squares.mean(axis=0)
+    axes, sizes, _ = np.linalg.svd(squares - squares.mean(axis=1, keepdims=True), full_matrices=False)
+    positions = axes[:, :2] * np.sqrt(sizes[:2])
+    # Nodes that are equally far from every landmark would hide each other.
+    usual = np.median(np.hypot(*np.subtract(*positions[network.edges.T]).T)) or np.ptp(positions) / 100
+    return positions + np.random.default_rng(0).normal(0, 0.1 * usual, positions.shape)
 
 
 def _node_area(network: Network) -> float:

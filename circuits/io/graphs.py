@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -151,11 +152,18 @@ def _node_finder(path: Path, labels: list[str]) -> Callable[[Any], Any]:
     def loosely(label: str) -> str:
         return node_label(label).casefold().replace(", ", ",")
 
+    @cache
+    def alike() -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for label in labels:
+            found.setdefault(loosely(label), []).append(exact[label])
+        return found
+
     def find(terminal: Any) -> Any:
         if isinstance(terminal, Difference):
             return Difference(find(terminal.plus), find(terminal.minus))
         text = str(terminal)
-        nodes = [exact[text]] if text in exact else [exact[each] for each in labels if loosely(each) == loosely(text)]
+        nodes = [exact[text]] if text in exact else alike().get(loosely(text), [])
         if len(nodes) != 1:
             raise InputError(f"{path} has no node {text!r}. Its nodes begin {labels[:5]}.")
         return nodes[0]

@@ -31,6 +31,13 @@ def test_colours_follow_edges_past_a_removed_one(axes):
     assert circuits.plot_edges(axes, network, [5, 6, 7, 8]).get_array().tolist() == [5, 7, 8]
 
 
+def test_a_large_graph_without_positions_is_drawn_untangled(axes):
+    network = circuits.Network.from_graph(nx.grid_2d_graph(40, 60), sources=[(0, 0)], outputs=[(5, 5)])
+    drawn = circuits.plot_voltages(axes, network, np.zeros(2400)).get_offsets()
+    for along, true in zip(drawn.T, np.transpose(network.labels)[::-1], strict=True):
+        assert abs(np.corrcoef(along, true)[0, 1]) > 0.95
+
+
 def test_plots_share_a_norm(axes):
     network, norm = circuits.periodic_grid(), Normalize(0, 1)
     voltages = circuits.solve(network, 2.0, [0.1, 0.3])
