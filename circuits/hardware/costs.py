@@ -58,9 +58,10 @@ def training_cost(
 ) -> Cost:
     """All the windows of one run, with its neutral readings and any calibration.
 
-    A window has a floating and an instructed phase, and a third on a single copy with a centred clamp. Each phase first
-    settles as an inference does, at the slower of the initial and the final gates. The mesh draws the mean of its
-    power at those two, except in the open windows of a training with `count_energy`, which has counted them.
+    A window has a floating and an instructed phase. A centred clamp adds a third on a single copy, and in the swapped
+    windows of a chopped circuit. Each phase first settles as an inference does, at the slower of the initial and the
+    final gates. The mesh draws the mean of its power at those two, except in the open windows of a training with
+    `count_energy`, which has counted them.
 
     Args:
         training: What `train` returned, on parts with a `node_capacitance`.
@@ -78,7 +79,9 @@ def training_cost(
     settling = max(SETTLING_TIMES * settling_time(network, gates, own.task.inputs, chip=chip) for gates in ends)
     watts = float(np.mean([power(network, gates, own.task.inputs, chip=chip) for gates in ends]))
 
-    phases = (2 + (correction.single_copy and procedure.condition.clamp.centres)) * training.windows
+    # A centred clamp moves the free copy, so its outputs must be read floating before a pushed state is sampled.
+    pushed_first = training.windows if correction.single_copy else training.windows // 2 * correction.chopped
+    phases = 2 * training.windows + pushed_first * procedure.condition.clamp.centres
     calibration = len(own.task.inputs) * (correction.calibrate and training.windows > 0)
     waiting = (phases + calibration) * settling + training.neutral_samples * sampling_time
     exposed, copies = float(training.state.time[run]), 1 if correction.single_copy else 2

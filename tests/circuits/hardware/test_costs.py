@@ -35,6 +35,8 @@ def test_an_inference_waits_for_five_settling_times():
         ("constant_calibration", False, 27, 3, 2, 31),
         ("recalibration", False, 27, 5, 2, 31),
         ("cds", True, 24, 12, 2, 28),
+        ("chopped", False, 24, 12, 2, 28),
+        ("chopped", True, 30, 12, 2, 28),
         ("single_copy", True, 36, 12, 1, 26),
     ],
 )
