@@ -7,19 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis import Bootstrap, Interval
+from analysis import Interval
 from protocols.hardware_ladder.agreement import Agreement
 from protocols.hardware_ladder.cases import Case, Track, tracks
 from protocols.hardware_ladder.search import Choice
 from protocols.hardware_ladder.settings import CALIBRATIONS, CIRCUITS, SUBTRACTIONS, Settings
-from protocols.ring.endpoints import ENDPOINTS
-from protocols.ring.runs import TASKS, Outcome
+from protocols.ring.runs import Outcome
+from protocols.ring.statistics import RingStatistics, all_runs
 
 GOOD_YIELD = 0.9
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Ladder(RingStatistics):
     settings: Settings
     choices: Mapping[Case, Choice]
     named: str | None
@@ -29,16 +29,8 @@ class Ladder:
     agreement: Agreement | None
 
     @cached_property
-    def bootstrap(self) -> Bootstrap:
-        return Bootstrap(len(TASKS), seed=self.settings.seed)
-
-    @cached_property
     def runs(self) -> pd.DataFrame:
-        return pd.concat([each.runs for each in self.outcomes.values()], ignore_index=True)
-
-    @property
-    def sides(self) -> list[int]:
-        return sorted(self.settings.sides)
+        return all_runs(self.outcomes.values())
 
     @property
     def tracks(self) -> dict[Track, list[str]]:
@@ -61,7 +53,7 @@ class Ladder:
         return found
 
     def mean(self, case: Case, endpoint: str = "ends_at_zero", drift: float = 1) -> Interval:
-        return ENDPOINTS[endpoint].bounded(self.bootstrap.mean(self.outcomes[case, drift].by_task(endpoint)))
+        return self.mean_of(self.outcomes[case, drift].by_task(endpoint), endpoint)
 
     def cost(self, case: Case, column: str) -> Interval:
         """Over the runs that did not fail."""
@@ -73,8 +65,7 @@ class Ladder:
 
     def excess(self, case: Case, other: str, drift: float = 1) -> Interval:
         """The final error of `other`, on the same side and track, less that of `case`."""
-        pair = (self.outcomes[each, drift] for each in (case._replace(condition=other), case))
-        return self.bootstrap.difference(*(outcome.by_task("final_error") for outcome in pair))
+        return self.difference_of(self.outcomes[case._replace(condition=other), drift], self.outcomes[case, drift])
 
     def good_circuits(self, track: Track, side: int) -> list[Case]:
         """Those that can be built and yield enough, from the least energy of a training to the most."""

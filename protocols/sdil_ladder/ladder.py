@@ -8,22 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis import Bootstrap, Interval
-from protocols.ring.endpoints import ENDPOINTS, mirror_pairs
+from analysis import Interval
+from protocols.ring.endpoints import ENDPOINTS
 from protocols.ring.exposure import control_name
-from protocols.ring.runs import TASKS, Outcome
+from protocols.ring.runs import Outcome
+from protocols.ring.statistics import RingStatistics, all_runs
 from protocols.sdil_ladder.settings import Settings
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Ladder(RingStatistics):
     settings: Settings
     outcomes: Mapping[tuple[str, str, int], Outcome]
     """By parts, condition or control, and side. A control has no chip, and stands under every set of parts."""
-
-    @property
-    def sides(self) -> list[int]:
-        return sorted(self.settings.sides)
 
     @property
     def edges(self) -> NDArray[np.int_]:
@@ -38,17 +35,8 @@ class Ladder:
     def endpoints(self) -> list[str]:
         return [name for name in ENDPOINTS if name != "induced_error" or "clean" in self.arms]
 
-    @cached_property
-    def bootstrap(self) -> Bootstrap:
-        return Bootstrap(len(TASKS), seed=self.settings.seed)
-
-    @cached_property
-    def _pair_bootstrap(self) -> Bootstrap:
-        return Bootstrap(len(TASKS) // 2, seed=self.settings.seed)
-
     def runs(self) -> pd.DataFrame:
-        distinct = {outcome.arm.name: outcome.runs for outcome in self.outcomes.values()}
-        return pd.concat(distinct.values(), ignore_index=True)
+        return all_runs(self.outcomes.values())
 
     def by_side(self, parts: str, arm: str) -> list[Outcome]:
         return [self.outcomes[parts, arm, side] for side in self.sides]
@@ -64,7 +52,7 @@ class Ladder:
     def intervals(self) -> dict[tuple[str, str, str], list[Interval]]:
         """For each side, by parts, arm and endpoint."""
         return {
-            (parts, arm, name): [ENDPOINTS[name].bounded(self.bootstrap.mean(row)) for row in rows]
+            (parts, arm, name): [self.mean_of(row, name) for row in rows]
             for parts in self.settings.parts
             for arm in self.arms
             for name in self.endpoints
@@ -72,5 +60,4 @@ class Ladder:
         }
 
     def mirror_pair_intervals(self, parts: str, arm: str, endpoint: str) -> list[Interval]:
-        means = (self._pair_bootstrap.mean(mirror_pairs(row)) for row in self.values(parts, arm, endpoint))
-        return [ENDPOINTS[endpoint].bounded(mean) for mean in means]
+        return [self.mean_of(row, endpoint, mirrored=True) for row in self.values(parts, arm, endpoint)]
