@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax
 
+from circuits.checks import require_count, require_memory
 from circuits.exceptions import InputError
 from numba_kernels.boolean_automaton.readout import readout_losses
 from numba_kernels.boolean_automaton.recurrence import TANH, recur
@@ -17,8 +18,10 @@ from protocols.boolean_automaton.model.text import BYTES, Text, as_text
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
-UNITS = 128
+UNITS, MAX_UNITS = 128, 4096
 BLOCK_ROWS = 32
+# A score keeps the states of so many bytes at a time.
+_BLOCK_BYTES = 64 * BLOCK_ROWS
 HIGHEST_LOSS = -np.log2(1e-30)
 
 
@@ -38,7 +41,7 @@ def divergence(log_reference: Floats, log_other: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Float32 weights, for any multiple of 16 units. Rows are destinations, and changes return copies.
+    """Float32 weights, for any multiple of 16 units up to 4,096. Rows are destinations, and changes return copies.
 
     Attributes:
         wx: From the input byte, shape (units, 256).
@@ -55,6 +58,7 @@ class Network:
     by: Floats
 
     def __post_init__(self) -> None:
+        require_count("The number of units", self.units, 0, MAX_UNITS)
         found = {name: np.shape(array) for name, array in self.arrays().items()}
         if found != shapes(self.units) or self.units % 16:
             raise InputError(f"A network needs shapes like {shapes()}, for a multiple of 16 units, but got {found}.")
@@ -71,6 +75,7 @@ class Network:
     @classmethod
     def initial(cls, rng: np.random.Generator, units: int = UNITS) -> Self:
         """For `units` units, matrices that `rng` draws uniformly on ±1/256, and zero biases."""
+        require_count("units", units, 16, MAX_UNITS)
         sizes = shapes(units).items()
         return cls(*(rng.uniform(-1, 1, shape) / 256 if len(shape) == 2 else np.zeros(shape) for _, shape in sizes))
 
@@ -95,6 +100,8 @@ class Network:
     def run(self, text: Text, activation: int = TANH, start: ArrayLike = 0.0) -> "Trace":
         """Read the bytes of `text` from the state `start`, (units,). `activation` is a code of the kernel."""
         text = as_text(text)
+        remedy = "Read it in parts, each from the last state of the one before. Network.bpc takes it whole."
+        require_memory(f"A trace of {len(text):,} bytes", 8 * len(text) * self.units, remedy)
         drives, states = (aligned_zeros((len(text) + extra, self.units), np.float32) for extra in (0, 1))
         states[0] = start
         recur(text, self.wx.T, self.wh.T, self.bh, activation, drives, states)
@@ -119,7 +126,14 @@ class Network:
 
     def bpc(self, text: Text) -> float:
         """Bits per character over the predictions of `text[1:]`."""
-        return self.run(text).bpc()
+        text, losses, state = as_text(text), [], np.zeros(self.units)
+        if len(text) <= _BLOCK_BYTES:
+            return self.run(text).bpc()
+        for first in range(0, len(text) - 1, _BLOCK_BYTES):
+            trace = self.run(text[first : first + _BLOCK_BYTES + 1], start=state)
+            losses.append(trace.losses())
+            state = trace.previous[-1]
+        return float(np.concatenate(losses).mean())
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,14 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from circuits.checks import require_count
 from circuits.exceptions import InputError
 from protocols.boolean_automaton.settings import SHORTEST_TEXT
 
 Text: TypeAlias = NDArray[np.uint8]
 
 BYTES = 256
+MAX_BYTES = 100_000_000
 SAMPLE = Path(__file__).with_name("sample.xml")
 
 
@@ -28,6 +30,7 @@ def read_text(path: Path | None = None, length: int = 1024) -> Text:
     """The first `length` bytes of the file at `path`, or of the bundled sample, as uint8."""
     if length < 2:
         raise InputError(f"length is {length}, but a text needs at least two bytes.")
+    require_count("length", length, 2, MAX_BYTES)
     content = read_start(path or SAMPLE, length)
     name = path or "The bundled sample"
     if not content:
@@ -51,6 +54,7 @@ def as_text(text: Text | bytes) -> Text:
     array = np.frombuffer(text, np.uint8) if isinstance(text, bytes) else np.asarray(text)
     if array.dtype != np.uint8 or array.ndim != 1:
         raise InputError(f"A text is bytes or a row of uint8 values, not {array.dtype} of shape {array.shape}.")
+    require_count("The number of bytes in the text", len(array), 0, MAX_BYTES)
     return np.require(array, requirements=["C", "W"])
 
 

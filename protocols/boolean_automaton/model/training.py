@@ -10,6 +10,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import DTypeLike
 
+from circuits.checks import require_count
 from circuits.exceptions import InputError
 from numba_kernels.boolean_automaton.training import Parameters, Workspace, train_epoch
 from numba_kernels.lanes import aligned_zeros
@@ -21,6 +22,7 @@ Optimiser = Literal["sgd", "adam"]
 
 CHUNK = 50
 CLIP = 5.0
+MAX_EPOCHS = 1_000_000
 _LOWEST_RATE = 1e-4
 _LEAST_IMPROVEMENT = 1e-4
 _HIGHEST_REPORTED_LOSS = -math.log(1e-8)
@@ -38,6 +40,7 @@ class Recipe:
         has_epochs = isinstance(self.epochs, Integral) and self.epochs >= 1
         if self.optimiser not in get_args(Optimiser) or not has_epochs or not 0 < self.rate <= 1:
             raise InputError(f"{self} needs 'sgd' or 'adam', one or more whole epochs, and a rate in (0, 1].")
+        require_count("epochs", self.epochs, 1, MAX_EPOCHS)
 
     def rates(self) -> Floats:
         """The learning rate of each epoch."""

@@ -1,12 +1,16 @@
 """Input histories, and the memory states that they leave in twelve leaky branches."""
 
+from collections.abc import Sized
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from circuits.checks import require_count
 from circuits.exceptions import InputError
 from numba_kernels.learned_gates.layout import BRANCHES, Array
 
 STEPS = 32
+MAX_ROWS = 1_000_000
 _TIMES = np.arange(STEPS)
 _DECAYS = np.linspace(0.35, 0.98, BRANCHES)[:, None]
 _FILTERS = (1 - _DECAYS) * _DECAYS ** (STEPS - 1 - _TIMES)
@@ -45,6 +49,9 @@ def switching(random: np.random.Generator, count: int) -> Array:
 
 def checked_rows(name: str, values: ArrayLike, width: int) -> Array:
     """A user's row or rows of `width` finite numbers, as a new matrix."""
+    # Counted before the copy, since a mapped or broadcast array can be far larger than memory.
+    count = values.size // width if isinstance(values, np.ndarray) else len(values) if isinstance(values, Sized) else 0
+    require_count(f"The number of {name}", count, 0, MAX_ROWS)
     try:
         rows = np.array(values, ndmin=2)
         if np.iscomplexobj(rows):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analysis import Seal
+from circuits.checks import require_memory
 from circuits.exceptions import InputError
 from numba_kernels.learned_gates.forward import run_all
 from numba_kernels.learned_gates.layout import (
@@ -60,7 +61,10 @@ class Readout:
 
     def ask(self, questions: ArrayLike) -> Array:
         """Each estimate's answers to `questions`: one of 12 branch weights, or a row of them for each of several."""
-        answers = self.estimates @ checked_rows("questions", questions, BRANCHES).T
+        rows = checked_rows("questions", questions, BRANCHES)
+        job = f"Asking {len(rows):,} questions of {len(self.estimates):,} estimates"
+        require_memory(job, 8 * len(rows) * len(self.estimates), "Ask fewer at a time.")
+        answers = self.estimates @ rows.T
         return answers[:, 0] if np.ndim(questions) == 1 else answers
 
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from circuits.checks import require_count
 from circuits.exceptions import InputError
 from protocols.operator_library.model.episodes import Episodes, Floats, Trajectories
 from protocols.operator_library.model.library import Library
-from protocols.operator_library.model.limits import MAX_HEADS, MAX_PRIMITIVES, MAX_UPDATES, require_count
+from protocols.operator_library.model.limits import MAX_HEADS, MAX_PRIMITIVES, MAX_UPDATES
 from protocols.operator_library.model.streams import Streams
 from protocols.operator_library.model.training import INITIAL_SD, UPDATES, Objective, assign, initial_library, train
 from protocols.operator_library.model.world import COUPLING, GAIN, gaussian

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from circuits.checks import require_count
 from circuits.exceptions import InputError
 from circuits.io import files
 from numba_kernels.operator_library.replay import replay_errors
 from protocols.operator_library.model.episodes import Episodes, Floats, Indices, Stack, Trajectories, unit
-from protocols.operator_library.model.limits import MAX_GAIN, MAX_VALUES, count_compounds, require_count
+from protocols.operator_library.model.limits import MAX_GAIN, MAX_VALUES, count_compounds
 from protocols.operator_library.model.world import COUPLING, GAIN, compounds
 
 # Multiply-adds in one call of the kernel: a few hundredths of a second, so that threads share work and Ctrl-C is heard.

@@ -15,11 +15,6 @@ MAX_VALUES = 2**29
 """Numbers in one set of trajectories, or in one table of replay errors."""
 
 
-def require_count(name: str, value: int, low: int, high: int) -> None:
-    if not isinstance(value, Integral) or not low <= value <= high:
-        raise InputError(f"{name} is {value!r}, but must be a whole number from {low} to {high}.")
-
-
 def count_compounds(primitives: int, depth: int) -> int:
     if not isinstance(depth, Integral) or not 1 <= depth <= primitives:
         raise InputError(f"depth is {depth!r}, but must be a whole number from 1 to the {primitives} primitives.")

@@ -76,8 +76,22 @@ def test_settings_out_of_range_are_refused(change):
         (lambda: Network.initial(np.random.default_rng(0)).bpc(b"a"), "at least two bytes"),
         (lambda: read_text(length=-1), "length is -1"),
         (lambda: Recipe(epochs=2.5), "whole epochs"),
+        (lambda: Recipe(epochs=10**12), "at most 1000000"),
+        (lambda: read_text(length=10**12), "at most 100000000"),
+        (lambda: Network.initial(np.random.default_rng(0), 10**6), "at most 4096"),
+        (lambda: Network.initial(np.random.default_rng(0)).bpc(np.broadcast_to(np.uint8(1), 10**12)), "of bytes"),
     ],
 )
 def test_unusable_sizes_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("length", [4096, 4097, 4098])
+def test_a_text_whose_trace_does_not_fit_is_still_scored(network, length, monkeypatch):
+    text = np.random.default_rng(0).integers(0, 256, length, np.uint8)
+    whole = network.run(text).bpc()
+    monkeypatch.setattr("circuits.machine.memory", lambda: 5e6)
+    with pytest.raises(InputError, match="A trace of"):
+        network.run(text)
+    assert network.bpc(text) == whole

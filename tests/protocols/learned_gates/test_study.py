@@ -99,6 +99,7 @@ def test_a_loaded_receiver_reads_new_histories(quick_run):
         (["volts"] * 32, "real numbers"),
         (np.full(32, 1j), "complex"),
         (np.eye(32)[30:], "Row 1 .* nothing to read"),
+        (np.broadcast_to(1.0, (10**10, 32)), "number of histories"),
     ],
 )
 def test_bad_histories_are_named(histories, message):
