@@ -22,9 +22,11 @@ def measure(name: str) -> str:
 
 
 known = [name for _, name in TABLE.findall(PAGE.read_text())]
+known += re.findall(r"^\| `(\w+)` \|[^|]*\|$", PAGE.read_text(), re.MULTILINE)  # These are summed up by hand.
+known = list(dict.fromkeys(known))
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from {', '.join(known)}.")
 for name in sys.argv[1:] or known:
     rows, page = measure(name), PAGE.read_text()
-    table = next(match for match in TABLE.finditer(page) if match[2] == name)
-    PAGE.write_text(page[: table.end(1)] + rows + page[table.end() :])
+    if table := next((match for match in TABLE.finditer(page) if match[2] == name), None):
+        PAGE.write_text(page[: table.end(1)] + rows + page[table.end() :])
