@@ -22,14 +22,14 @@ class SetUp:
 
 
 @dataclass(frozen=True)
-class Selection:
+class ChosenRuns:
     set_ups: list[SetUp]
     """The first is the one that is judged, saved and forecast."""
     left_aside: list[str]
     """A sentence for each file that is not used."""
 
 
-def select(settings: Settings) -> Selection:
+def select(settings: Settings) -> ChosenRuns:
     notes: list[str] = []
     skip = notes.append if settings.skip_unreadable else None
     given = (
@@ -74,7 +74,7 @@ def select(settings: Settings) -> Selection:
         folds = (0 if unseen else settings.folds) if index == 0 else 0 if held_out else 2
         unseen += [run for run in (*held_out, *given) if index == 0 and run.layout not in layouts]
         set_ups.append(SetUp(fitted, _deal(fitted, folds), unseen))
-    return Selection(set_ups, notes)
+    return ChosenRuns(set_ups, notes)
 
 
 def _deal(runs: list[Recording], folds: int) -> list[list[Recording]]:

@@ -11,13 +11,13 @@ from protocols.board_twin import gates, report
 from protocols.board_twin.calibrations import calibrate_all
 from protocols.board_twin.drift import measure_offsets, summarise_drift
 from protocols.board_twin.forecast import run_forecast
-from protocols.board_twin.selection import Selection, select
+from protocols.board_twin.selection import ChosenRuns, select
 from protocols.board_twin.settings import Settings
 from protocols.board_twin.trials import Case, run_trials, summarise
 from protocols.runner import Runner
 
 
-def _calibrate(runner: Runner, chosen: Selection) -> tuple[list[Calibration], list[Case]]:
+def _calibrate(runner: Runner, chosen: ChosenRuns) -> tuple[list[Calibration], list[Case]]:
     """Each set-up's whole calibration, and all that is to be predicted."""
     sets: dict[str, tuple[list[Recording], list[Recording]]] = {}
     for number, set_up in enumerate(chosen.set_ups):
