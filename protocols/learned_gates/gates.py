@@ -10,8 +10,8 @@ _RULE = "MSE at least 5% lower, a 95% interval above zero, and wins in most init
 
 S1 = Gate("S1", "Every integrity check passes.")
 S2 = Gate("S2", f"Adaptive beats fixed on the main set ({_RULE}), and has the lower mean loss.")
-S3 = Gate("S3", "Adaptive beats gate only on the main set.")
-S4 = Gate("S4", "Adaptive beats threshold only on the main set.")
+S3 = Gate("S3", "Adaptive beats the gate-only receiver on the main set.")
+S4 = Gate("S4", "Adaptive beats the threshold-only receiver on the main set.")
 S5 = Gate("S5", "Adaptive beats fixed on the transfer set, and has the lower mean loss.")
 S6 = Gate(
     "S6",

@@ -65,10 +65,15 @@ def _errors(evaluation: Evaluation, runs: pd.DataFrame) -> Section:
     return Section(
         "Errors",
         [
+            "A receiver estimates a memory of 12 values from eight noisy yes/no reads. Its gate weighs the values, and "
+            "its threshold is what their sum is compared with. Adaptive steers both by earlier replies.",
             "Familiar and main share their histories, with trained and untrained kinds of question. Transfer has an "
             "untrained kind of history. Graded models hear more than a bit a read, and are references only.",
             Table("Mean squared error (×10⁻⁴), averaged over initialisations", table.iloc[:, :4], terminal=True),
-            Table("Loss, and squared displacement (×10⁻⁴)", table.drop(columns=table.columns[1:4])),
+            Table(
+                "The loss, and the memory's squared displacement, of which only the last is ×10⁻⁴",
+                table.drop(columns=table.columns[1:4]),
+            ),
             Figure(
                 "errors",
                 "Error by model. Ticks are single initialisations.",

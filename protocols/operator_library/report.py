@@ -58,6 +58,8 @@ def _decomposition(outcomes: Outcomes) -> Section:
             "Published figures are for 4 primitives, 16 dimensions and depth 2. The source leaves out many constants, "
             "so the matrix scale, noise, coupling, data sizes and training procedure are ours. Noise and matrix scale "
             "were set to approximate its replay error, and test size its null: agreement there is calibration.",
+            "A slot is one learned operator, and purity the share of training episodes that take their primitive's "
+            "slot. The permutation null is the score of matching whole compounds to shuffled labels.",
             Table("The main comparison", pd.DataFrame(rows, columns=["Measure", "Ours", "Published"])),
             Page(
                 "A test episode of each compound, from the first seed. At most twelve episodes and replays are shown.",
