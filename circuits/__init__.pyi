@@ -11,6 +11,7 @@ from .devices.base import FULL_SCALE as FULL_SCALE
 from .devices.base import Element as Element
 from .devices.custom import Device as Device
 from .devices.diode import Diode as Diode
+from .devices.diode import IdealDiode as IdealDiode
 from .devices.resistor import RESISTOR as RESISTOR
 from .devices.resistor import FixedResistor as FixedResistor
 from .devices.resistor import Resistor as Resistor
@@ -74,6 +75,8 @@ from .measurements import physical_hessian as physical_hessian
 from .measurements import power as power
 from .measurements import read_out as read_out
 from .network.board_grid import periodic_grid as periodic_grid
+from .network.deep import SYNAPSE as SYNAPSE
+from .network.deep import diode_network as diode_network
 from .network.graph import Difference as Difference
 from .network.graph import Network as Network
 from .network.lattices import disordered_lattice as disordered_lattice

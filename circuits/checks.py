@@ -43,13 +43,15 @@ def require_kind(name: str, value: Any, kind: Any, example: str) -> None:
 
 
 def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> NDArray[np.float64]:
-    """A read-only copy of `values`, refused unless finite and of `shape`, where None is any length."""
+    """`values`, copied unless read-only and its own, and refused unless finite and of `shape`, where None is any length."""
     # A mapped or broadcast array, or a range, can be far larger than memory.
     size = values.size if isinstance(values, np.ndarray) else len(values) if isinstance(values, range) else 0
-    if size > _SMALL_ARRAY:
+    # Tasks that are made from one another share their samples this way.
+    is_kept = isinstance(values, np.ndarray) and values.flags.owndata and not values.flags.writeable
+    if size > _SMALL_ARRAY and not is_kept:
         require_memory(f"A copy of {name}", 9 * size, "Give fewer values at a time.")
     try:
-        array = np.array(values, dtype=float, order="C")
+        array = np.array(values, dtype=float, order="C", copy=None if is_kept else True)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}.") from error
     if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):

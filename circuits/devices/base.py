@@ -93,6 +93,11 @@ class Element(ABC):
         gates = np.linspace(*self.gate_range, 33)
         return not np.any([self.formula(gates, level, level) for level in (0.0, 1.0)])
 
+    @property
+    def has_corners(self) -> bool:
+        """Whether the current's slope may jump, so that the solver has to confirm each solution."""
+        return False
+
     @cached_property
     def learns(self) -> bool:
         """Whether the gate has any effect."""

@@ -45,6 +45,12 @@ class Device(Element):
     def current(self, gate: Any, first: Any, second: Any) -> Any:
         return self.law(gate, first, second)
 
+    @property
+    def has_corners(self) -> bool:
+        return any(
+            step[0] in ("absolute", "minimum", "maximum", "where", "less", "less_equal") for step in self.formula.steps
+        )
+
     def _spice_gate(self, voltage: str) -> str:
         """A simulator raises every gate from 0 V, so keep it out of any stretch on the way where the law fails."""
         start = float(np.clip(0, *self.gate_range))

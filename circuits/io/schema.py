@@ -17,7 +17,7 @@ import numpy as np
 
 from circuits.arrays import Floats
 from circuits.devices.custom import Device
-from circuits.devices.diode import Diode
+from circuits.devices.diode import Diode, IdealDiode
 from circuits.devices.resistor import FixedResistor, Resistor
 from circuits.devices.spline import Spline
 from circuits.devices.table import TableDevice
@@ -104,6 +104,7 @@ KINDS = {
     "resistor": Kind(Resistor, f"{_ELEMENT} slope threshold"),
     "fixed_resistor": Kind(FixedResistor, f"{_ELEMENT} resistance"),
     "diode": Kind(Diode, f"{_ELEMENT} saturation_current ideality"),
+    "ideal_diode": Kind(IdealDiode, f"{_ELEMENT} on_resistance"),
     "device": Kind(Device, f"{_ELEMENT} law name"),
     "table": Kind(TableDevice, f"{_ELEMENT} name spline error definitions lines"),
     "spline": Kind(Spline, "polarity limits axes threshold unit conductances leaks"),

@@ -135,7 +135,7 @@ def layered_network(
     require_count("The number of nodes", sum(sizes), 2, MAX_NODES)
     require_count("The number of edges", sum(int(a) * int(b) for a, b in itertools.pairwise(sizes)), 1, MAX_EDGES)
     layers = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-    edges = [np.stack(np.meshgrid(a, b, indexing="ij"), axis=-1).reshape(-1, 2) for a, b in itertools.pairwise(layers)]
+    edges = [join_layers(*pair) for pair in itertools.pairwise(layers)]
     depth = np.repeat(np.linspace(0, 1, len(sizes)), sizes)
     last = layers[-1].tolist()
     return Network(
@@ -147,6 +147,11 @@ def layered_network(
         element=element,
         positions=np.column_stack([depth, np.concatenate([-(np.arange(size) + 0.5) / size for size in sizes])]),
     )
+
+
+def join_layers(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.intp]:
+    """An edge from each of the `first` nodes to each of the `second`."""
+    return np.column_stack([np.repeat(first, len(second)), np.tile(second, len(first))])
 
 
 def _sites(rows: int, columns: int, periodic: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -1,6 +1,6 @@
 """Voltages, currents and outputs of a network at fixed gates."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 
 import numpy as np
@@ -14,12 +14,14 @@ from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.network.graph import Network
 from circuits.solving.connection import Connection, choose_engine, gives_currents
 from circuits.solving.engines import Drive, Engine, EngineChoice
+from circuits.solving.layers import BUNDLE, Layers, find_layers
 from circuits.solving.packing import lane_zeros
 from circuits.solving.wiring import Wiring
 from circuits.training.runs import check_chip, check_gates
 from numba_kernels.circuit.devices import Devices
 from numba_kernels.circuit.states import find_currents, find_states
 from numba_kernels.lanes import LANES
+from numba_kernels.layered.sweeps import sweep_states
 
 # Node voltages solved in one kernel call, which bounds its memory and the work left running after Ctrl-C.
 _VOLTAGES_PER_CALL = 1_000_000
@@ -153,13 +155,45 @@ def _solve_in_blocks(
     if engine:
         yield from (voltages[None] for voltages, _ in engine_states(engine, network, gates, inputs, chip, twin, drive))
         return
+    settings = [(node in held, held.get(node, 0), injected.get(node, 0)) for node in network.output_nodes]
+    applied, rows = finite_array("drive", settings, (None, 3)).T, np.atleast_2d(inputs)
+    layers = find_layers(network) if np.ndim(gates) < 2 else None
+    if layers:
+        # One edge stands for all of an ideal chip's.
+        own_chip = _checked_chip(network, chip, twin) if chip or twin else IDEAL_PARTS.draw(1)
+        rows = finite_array("inputs", rows, (None, len(network.sources)))
+        rows = rows[(yield from _solve_layers(layers, check_gates(network, gates), rows, own_chip, twin, applied)) :]
+    if len(rows) or not layers:
+        yield from _solve_sparse(network, gates, rows, chip, twin, applied)
+
+
+def _solve_layers(
+    layers: Layers, gates: Floats, inputs: Floats, chip: Chip, twin: int, drive: Floats
+) -> Generator[Floats, None, int]:
+    """Returns how many of the samples it solved before sweeps failed, if they did."""
+    mesh, sweeps, entries = layers.mesh(chip, gates), layers.sweeps(), layers.entries(layers.sizes[0])
+    state, applied = layers.states(), layers.drives()
+    matrices = [layers.layer(state, layer) for layer in range(len(layers.sizes))]
+    matrices[0][...], applied[..., : drive.shape[1]] = layers.known(), drive[:, None]
+    for start in range(0, len(inputs), BUNDLE):
+        rows = inputs[start : start + BUNDLE]
+        matrices[0][: len(rows), : rows.shape[1]] = rows
+        job = partial(sweep_states, mesh, sweeps, entries, int(twin), state, len(rows), applied)
+        if not interruptible(job, len(mesh.overdrives)):
+            return start
+        yield np.hstack([matrix[: len(rows)] for matrix in matrices])[:, layers.places]
+    return len(inputs)
+
+
+def _solve_sparse(
+    network: Network, gates: Floats | float, inputs: Floats, chip: Chip | None, twin: int, drive: Floats
+) -> Iterator[Floats]:
     known = np.pad(network.driven_voltages(inputs), ((0, 0), (0, 1)))
     wiring = Wiring(network)
     own_gates = finite_array("gates", gates, (len(known), network.edge_count)) if np.ndim(gates) == 2 else None
     one_matrix = own_gates is None and (network.is_linear or len(known) == 1)
     devices, applied = _devices(wiring, gates if own_gates is None else 0.0, chip, twin, one_matrix), wiring.drive()
-    settings = [(node in held, held.get(node, 0), injected.get(node, 0)) for node in network.output_nodes]
-    for part, values in zip(applied, finite_array("drive", settings, (None, 3)).T, strict=True):
+    for part, values in zip(applied, drive, strict=True):
         part[...] = values[:, None]
 
     block = LANES * max(16, _VOLTAGES_PER_CALL // (LANES * wiring.node_count))

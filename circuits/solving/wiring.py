@@ -122,7 +122,8 @@ class Wiring:
             )
             panels = np.arange(factors.pattern.interior_panels, dtype=np.uint32)
             known, *arrays = map(lane_zeros, (len(self.resting_sources), entries, entries, outputs**2, nodes, nodes))
-            return NewtonSolver(factors, panels, needed(nodes), known, *arrays)
+            has_corners = any(element.has_corners for element in self.network.elements)
+            return NewtonSolver(factors, panels, needed(nodes), known, *arrays, has_corners)
 
         feeding = np.flatnonzero((self.ends >= topology.unknowns).sum(axis=1) == 1)
         feeds = np.column_stack([feeding, np.sort(self.ends[feeding], axis=1)]).astype(np.uint32)

@@ -16,22 +16,27 @@ from numba_kernels.circuit.drift import Drift
 from numba_kernels.lanes import LANES
 
 
+def pack_room(network: Network, runs: Sequence[Run], chips: Sequence[Chip], seed: int) -> Drift:
+    """The room's temperature alone, with no edges."""
+    room, keys = lane_zeros(0), np.zeros((row.DRIFT_KEYS, LANES), np.int64)
+    if any(chip.drifts for chip in chips):
+        room = in_lanes(list(map(_room, chips)))
+        keys = in_lanes([run.drift_keys(network, seed, row.DRIFT_KEYS) for run in runs], np.int64)
+    return Drift(lane_zeros(0, 0, 0), room, lane_zeros(0), lane_zeros(0, 0, 0), keys, np.array([-1], np.int64))
+
+
 def pack_drift(
     network: Network, slots: Slots, runs: Sequence[Run], chips: Sequence[Chip], holds: Sequence[Chip], seed: int
 ) -> Drift:
     """`holds` are the chips that give the sample-and-holds their errors."""
-    keys, tick = np.zeros((row.DRIFT_KEYS, LANES), np.int64), np.array([-1], np.int64)
-    if not any(chip.drifts for chip in chips):
-        return Drift(lane_zeros(0, 0, 0), lane_zeros(0), lane_zeros(0), lane_zeros(0, 0, 0), keys, tick)
-    keys = in_lanes([run.drift_keys(network, seed, row.DRIFT_KEYS) for run in runs], np.int64)
+    drift = pack_room(network, runs, chips, seed)
+    if not len(drift.room):
+        return drift
     noisy_slots = len(slots) * any(chip.flicker_noise for chip in chips)
-    return Drift(
+    return drift._replace(
         offsets=slots.pack(list(map(_offsets, chips, holds)), axis=1),
-        room=in_lanes(list(map(_room, chips))),
         flicker=in_lanes(list(map(_flicker, chips, holds))),
         sums=lane_zeros(row.OFFSETS, row.TERMS, noisy_slots),
-        keys=keys,
-        tick=tick,
     )
 
 

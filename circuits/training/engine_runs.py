@@ -43,7 +43,7 @@ def advance(
     check_state(training)
     records = record_count(plan_schedule(training, epochs), epochs * len(training.runs[0].task.epoch))
     wiring = monitor.wait_for(partial(Wiring, training.network))
-    check_size(wiring, training.runs, training.state.memory.shape[1], epochs, records, threads)
+    check_size(wiring, training.runs, training.procedure, epochs, records, threads)
     work = _Work(_lengthened(training, networks, epochs), rule, engine, monitor)
     jobs = [partial(work.finish, run) for run in np.flatnonzero(work.training.state.status == INTERRUPTED).tolist()]
     try:

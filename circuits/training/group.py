@@ -9,7 +9,7 @@ import numpy as np
 from circuits.arrays import Floats
 from circuits.exceptions import InputError
 from circuits.expressions.formula import name_of
-from circuits.learning.corrections import CompiledRule
+from circuits.learning.corrections import CompiledRule, Correction
 from circuits.solving.engine_bridge import EngineBridge
 from circuits.solving.engines import Engine
 from circuits.solving.packing import in_lanes, lane_zeros
@@ -96,11 +96,7 @@ class LaneGroup:
         if self.bridge:
             self.bridge.raise_failure()
         if (faulted := self.records.status == loop.RULE_FAULT).any():
-            raise InputError(
-                f"The rule {name_of(self._correction.rule)} stopped run {self._first_run + faulted.argmax()}: it "
-                f"needs more than memory={self._correction.memory}, reaches outside another array, or raises an "
-                "exception."
-            )
+            raise rule_fault(self._correction, self._first_run + faulted.argmax())
 
     @property
     def solved(self) -> int:
@@ -133,6 +129,13 @@ class LaneGroup:
         }
         status = self.records.status[: self.size].copy()
         return State(status=status, **{name: self.by_run(values) for name, values in lanes.items()})
+
+
+def rule_fault(correction: Correction, run: int) -> InputError:
+    return InputError(
+        f"The rule {name_of(correction.rule)} stopped run {run}: it needs more than memory={correction.memory}, "
+        "reaches outside another array, or raises an exception."
+    )
 
 
 def _samples(runs: Sequence[Run], shuffle: bool, exposures: Floats) -> Samples:

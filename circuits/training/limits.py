@@ -6,7 +6,9 @@ import numpy as np
 
 from circuits.checks import require_count, require_memory
 from circuits.exceptions import InputError
+from circuits.hardware.parts import IDEAL_PARTS
 from circuits.network.graph import Network
+from circuits.solving.layers import Layers
 from circuits.solving.wiring import Wiring
 from circuits.training.results import Procedure, State, Training
 from circuits.training.runs import Run
@@ -15,13 +17,13 @@ from numba_kernels.circuit.window import TALLIES
 from numba_kernels.lanes import LANES
 
 
-def check_runs(runs: Sequence[Run], wiring: Wiring) -> None:
+def check_runs(runs: Sequence[Run], network: Network) -> None:
     def shape(run: Run) -> tuple[object, ...]:
         task = run.task
         return task.objective, len(task.inputs), task.held_out and len(task.held_out.inputs), task.epoch.tobytes()
 
     for run in runs:
-        run.check(wiring.network)
+        run.check(network)
         if shape(run) != shape(runs[0]):
             raise InputError(
                 f"Tasks {runs[0].task.name!r} and {run.task.name!r} differ in their loss, their number of samples "
@@ -56,21 +58,29 @@ def check_request(network: Network, runs: Sequence[Run], draws: int, procedure: 
     require_count("epochs", epochs)
     windows = int(epochs) * len(runs[0].task.epoch)
     records = windows // procedure.record_every if procedure.record_every else 0
-    _require_room(network, len(runs) * int(draws), procedure.condition.correction.memory, int(epochs), records, 1, 0)
+    _require_room(network, len(runs) * int(draws), procedure, int(epochs), records, 0, 1, 0)
 
 
-def check_size(wiring: Wiring, runs: Sequence[Run], stored: int, epochs: int, records: int, threads: int) -> None:
-    drifts = any(run.parts and run.parts.drifts for run in runs)
-    drift_bytes = drifts * 8 * OFFSETS * (OFFSET_ROWS + TERMS) * min(len(runs), LANES) * wiring.network.edge_count
-    group_bytes = wiring.bytes_per_group(len(runs)) + drift_bytes
-    _require_room(wiring.network, len(runs), stored, epochs, records, threads, group_bytes)
+def check_size(
+    plan: Wiring | Layers, runs: Sequence[Run], procedure: Procedure, epochs: int, records: int, threads: int
+) -> None:
+    edges, drifts = plan.network.edge_count, any(run.parts and run.parts.drifts for run in runs)
+    drift_bytes = drifts * 8 * OFFSETS * (OFFSET_ROWS + TERMS) * edges
+    if isinstance(plan, Layers):
+        lanes, has_errors = 1, procedure.condition.errors != "none" and any(run.parts != IDEAL_PARTS for run in runs)
+        solver_bytes = plan.bytes_per_run(has_errors) + has_errors * drift_bytes
+    else:
+        lanes, solver_bytes = LANES, plan.bytes_per_group(len(runs)) + min(len(runs), LANES) * drift_bytes
+    groups = min(threads, -(-len(runs) // lanes))
+    _require_room(plan.network, len(runs), procedure, epochs, records, groups, lanes, solver_bytes)
 
 
 def _require_room(
-    network: Network, runs: int, stored: int, epochs: int, records: int, threads: int, solver_bytes: int
+    network: Network, runs: int, procedure: Procedure, epochs: int, records: int, groups: int, lanes: int, solver: int
 ) -> None:
-    per_run = 8 * (network.edge_count * (2 + stored + records) + 4 * epochs)
+    """So many `groups` train at once, each with so many `lanes`, and with `solver` bytes besides."""
+    per_run = 8 * (network.edge_count * (2 + procedure.condition.correction.memory + records) + 4 * epochs)
     # Results exist twice while groups are joined, and a group always has all its lanes.
-    needed = 3 * runs * per_run + min(threads, -(-runs // LANES)) * (solver_bytes + LANES * per_run)
+    needed = 3 * runs * per_run + groups * (solver + lanes * per_run)
     job = f"Training {runs:,} runs of {network.edge_count:,} edges for {epochs:,} epochs"
     require_memory(job, needed, "Train fewer runs or epochs in one call, or record the gates less often.")

@@ -4,11 +4,22 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 from circuits.background import HEARTBEAT, Result, run_in_background
-from circuits.training.group import LaneGroup
 
 Progress = Callable[[float], object]
+
+
+class Watched(Protocol):
+    """Runs that train together."""
+
+    size: int
+
+    @property
+    def solved(self) -> int: ...
+
+    def stop(self) -> None: ...
 
 
 class Monitor:
@@ -18,11 +29,11 @@ class Monitor:
         self.total = 1
         """The samples that all runs together will solve."""
         self._progress, self._done = progress, 0
-        self._groups, self._lock, self._stopped = set[LaneGroup](), threading.Lock(), False
+        self._groups, self._lock, self._stopped = set[Watched](), threading.Lock(), False
         self._caller, self._reported = threading.current_thread(), -HEARTBEAT
 
     @contextmanager
-    def watching(self, group: LaneGroup, solves: int) -> Iterator[None]:
+    def watching(self, group: Watched, solves: int) -> Iterator[None]:
         """A group counts as having solved all `solves` when it leaves, although its runs may have failed early."""
         with self._lock:
             self._groups.add(group)

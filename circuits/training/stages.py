@@ -10,8 +10,10 @@ import numpy as np
 from circuits.arrays import Floats
 from circuits.background import run_in_background
 from circuits.learning.corrections import CompiledRule
+from circuits.solving.layers import Layers
 from circuits.solving.wiring import Wiring
 from circuits.training.group import LaneGroup
+from circuits.training.layered import LayeredRun, plan_solver
 from circuits.training.limits import check_size, check_state
 from circuits.training.progress import Monitor
 from circuits.training.results import State, Training
@@ -36,17 +38,16 @@ class _Outcome(NamedTuple):
 
 
 def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, monitor: Monitor) -> Training:
-    """Train the runs in groups of lanes, on the built-in solver."""
+    """Train the runs on the built-in solver that suits the network: in groups of lanes, or singly on dense layers."""
     check_state(training)
-    wiring, schedule = monitor.wait_for(partial(Wiring, training.network)), plan_schedule(training, epochs)
+    network, schedule = training.network, plan_schedule(training, epochs)
     count, windows = len(training.runs), epochs * len(training.runs[0].task.epoch)
-    check_size(wiring, training.runs, training.state.memory.shape[1], epochs, record_count(schedule, windows), threads)
+    plan = monitor.wait_for(partial(plan_solver, network, training.procedure))
+    check_size(plan, training.runs, training.procedure, epochs, record_count(schedule, windows), threads)
     exposures, solves = plan_exposures(training, epochs), solve_count(training, [epochs])
     steps = kernel_steps(schedule, windows)
-    groups, team = share_runs(count, threads, wiring.topology.multiply_adds)
 
-    def train_group(members: slice) -> _Outcome:
-        group = LaneGroup(wiring, training, members, schedule, exposures[members], rule, None, threads=team)
+    def outcome(group: LaneGroup | LayeredRun) -> _Outcome:
         with monitor.watching(group, solves):
             # Compiling or loading the kernel is no part of a run's time.
             monitor.wait_for(partial(group.advance, 0, 0))
@@ -55,7 +56,21 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
             seconds = np.full(group.size, (time.perf_counter() - started) / group.size)
         return _Outcome(group.errors(), group.trajectory(), seconds, group.state())
 
-    jobs = [partial(train_group, members) for members in groups]
+    def train_lanes(wiring: Wiring, members: slice, team: int) -> _Outcome:
+        return outcome(LaneGroup(wiring, training, members, schedule, exposures[members], rule, None, threads=team))
+
+    def train_layers(layers: Layers, index: int) -> _Outcome:
+        found = outcome(run := LayeredRun(layers, training, index, schedule, exposures[index], rule))
+        if not run.is_unsettled:
+            return found
+        monitor.total += solves
+        return train_lanes(Wiring(network), slice(index, index + 1), 1)
+
+    if isinstance(plan, Layers):
+        jobs = [partial(train_layers, plan, index) for index in range(count)]
+    else:
+        groups, team = share_runs(count, threads, plan.topology.multiply_adds)
+        jobs = [partial(train_lanes, plan, members, team) for members in groups]
     outcomes = run_in_background(jobs, threads, monitor.report)
     return _extended(training, _joined(outcomes), windows, neutral_count(schedule, windows))
 

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from circuits.learning.tasks import Task
 from circuits.network.graph import Network
 from circuits.solving.connection import choose_engine
 from circuits.solving.engines import EngineChoice
-from circuits.solving.wiring import Wiring
 from circuits.training import engine_runs, stages
 from circuits.training.differences import with_history
+from circuits.training.layered import plan_solver, solver_name
 from circuits.training.limits import check_request, check_runs, check_size
 from circuits.training.progress import Monitor, Progress
 from circuits.training.results import Procedure, State, Training
@@ -132,7 +133,8 @@ def resume(
     require_count("threads", threads, 1)
     if not (tasks is None and exposure is None and parts is None):
         training = _changed(training, tasks, exposure, parts)
-    names = [*(training.engine.split(" + ") if training.windows else []), engine.name if engine else "kernel"]
+    name = engine.name if engine else solver_name(training.network, training.procedure)
+    names = [*(training.engine.split(" + ") if training.windows else []), name]
     training = dataclasses.replace(
         training, network=training.network.with_engine(engine), engine=" + ".join(dict.fromkeys(names))
     )
@@ -178,13 +180,14 @@ def untrained(
     require_kind("A run's task", given[0].task, Task, "a Task(inputs, targets)")
     check_request(network, given, draws, procedure, epochs)
     monitor = Monitor(progress)
-    wiring = Wiring(network) if network.edge_count < _BRIEF_ANALYSIS else monitor.wait_for(lambda: Wiring(network))
-    check_size(wiring, given * int(draws), procedure.condition.correction.memory, 0, 0, 1)
+    analyse = partial(plan_solver, network, procedure)
+    plan = analyse() if network.edge_count < _BRIEF_ANALYSIS else monitor.wait_for(analyse)
+    check_size(plan, given * int(draws), procedure, 0, 0, 1)
     if gates is not None and not np.isscalar(gates):
         gates = check_gates(network, gates)  # A copy, since the runs outlive this call.
     shared = {"parts": parts, "gates": gates, "exposure": _kept(exposure)}
     firsts = [_completed(run, shared) for run in given]
-    check_runs(firsts, wiring)
+    check_runs(firsts, network)
     runs, initial = list[Run](), np.empty((count, network.edge_count))
     for first in firsts:
         initial[len(runs) : len(runs) + int(draws)] = first.initial_gates(network, procedure.seed)
@@ -261,5 +264,5 @@ def _changed(
             training.runs, for_each_run("tasks", tasks), for_each_run("parts", parts), strict=True
         )
     ]
-    check_runs(runs, Wiring(training.network))
+    check_runs(runs, training.network)
     return dataclasses.replace(training, runs=with_history(training.runs, runs, training.epochs))

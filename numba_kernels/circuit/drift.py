@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from numba_kernels.circuit.devices import Floats
 from numba_kernels.circuit.edges import edge_numbers
 from numba_kernels.compilation import inline
-from numba_kernels.lanes import Vectors, any_lane, splat, vectors
+from numba_kernels.lanes import Vector, Vectors, any_lane, splat, vectors
 from numba_kernels.noise import normal
 from numba_kernels.references import by_reference
 
@@ -62,11 +62,17 @@ def advance_room(drift: Drift, tick: int) -> int:
 
 
 @inline
+def kelvins(drift: Drift) -> Vector:
+    """How far the room stands above its starting temperature."""
+    room = vectors(drift.room)
+    return room[SPREAD] * room[WANDER] + room[RAMP] * (drift.tick[0] + 0.5)
+
+
+@inline
 def move_offsets(drift: Drift, span: int, edge_count: int, offset: int, due: int, target: Vectors, stride: int) -> None:
     """Write one offset's present value for each edge to `target`, `stride` vectors apart."""
-    room, key, size = vectors(drift.room), vectors(drift.keys)[FLICKER_KEY], vectors(drift.flicker)[offset]
+    warmth, key, size = kelvins(drift), vectors(drift.keys)[FLICKER_KEY], vectors(drift.flicker)[offset]
     tick, slots, noisy = drift.tick[0], drift.offsets.shape[1], any_lane(size != 0.0)
-    kelvins = room[SPREAD] * room[WANDER] + room[RAMP] * (tick + 0.5)
     rows, sums = vectors(drift.offsets[offset]), vectors(drift.sums) + offset * TERMS * slots
     for term in range(due - 1 if noisy else -1, -1, -1):
         counter = (((tick >> 2 * term) * TERMS + term) * OFFSETS + offset) * edge_count
@@ -74,5 +80,5 @@ def move_offsets(drift: Drift, span: int, edge_count: int, offset: int, due: int
             slower = sums[(term + 1) * slots + slot] if term + 1 < TERMS else splat(0.0)
             sums[term * slots + slot] = slower + size * normal(key, counter + edge_numbers(span, slot))
     for slot in range(slots):
-        value = rows[OFFSET_ROWS * slot + AT_REST] + rows[OFFSET_ROWS * slot + PER_KELVIN] * kelvins
+        value = rows[OFFSET_ROWS * slot + AT_REST] + rows[OFFSET_ROWS * slot + PER_KELVIN] * warmth
         target[stride * slot] = value + sums[slot] if noisy else value

@@ -57,6 +57,8 @@ class NewtonSolver(NamedTuple):
     """The current into each node, and then the step that cancels it."""
     limit: Floats
     """Each node's step limit, with the sign of its last step."""
+    has_corners: bool
+    """Whether a law's slope jumps. A tiny step across such a corner can be followed by a long one."""
 
 
 @subroutine
@@ -168,7 +170,8 @@ def settle(
             sound = (abs(step[node]) < np.inf) & (value_at(devices.span, vectors(solver.jacobian), node) < np.inf)
             largest = maximum(largest, where(sound, abs(step[node]), np.inf))
         is_small = largest < TOLERANCE
-        active &= ~(is_small & (outdated | (largest * largest <= _REMAINDER * before)))
+        is_final = is_small & (outdated | (largest * largest <= _REMAINDER * before))
+        active &= ~(is_final & (before < TOLERANCE) & (iteration > 0) if solver.has_corners else is_final)
         # Rounding may keep the steps from shrinking further, and only fresh factors can then tell.
         outdated = (largest == np.inf) | (is_small & (largest >= 0.5 * before))
         before = largest

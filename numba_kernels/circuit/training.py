@@ -78,14 +78,27 @@ def _load_sample(twins: Twins, samples: Samples, lane: int, sample: int) -> None
 
 
 @subroutine
-def _shuffle(samples: Samples, key: Vector, epoch: int) -> None:
-    order, length = samples.order, len(samples.order)
+def shuffle(sequence: Integers, order: Integers, key: Vector, epoch: int) -> None:
+    """Fill `order`, shape (windows, lanes), with a permutation of `sequence` for each lane."""
+    length = len(order)
     for position in range(length):
         picks = uniform(key, epoch * length + position) * (position + 1)
-        for lane in range(LANES):
+        for lane in range(order.shape[1]):
             pick = int(picks[lane])
             order[position, lane] = order[pick, lane]
-            order[pick, lane] = samples.sequence[position]
+            order[pick, lane] = sequence[position]
+
+
+@inline
+def is_sampled(neutral_every: int, window: int) -> bool:
+    return window < 0 or (neutral_every > 0 and window % neutral_every == 0)
+
+
+@inline
+def neutrals_taken(schedule: Schedule, window: int) -> int:
+    """By each edge, up to and including `window`."""
+    periodic = window // schedule.neutral_every + 1 if schedule.neutral_every and window >= 0 else 0
+    return schedule.calibration_samples + min(window + 1, 0) + periodic
 
 
 @inline
@@ -147,16 +160,19 @@ def _run_steps(
             timing = vectors(samples.exposures[min(epoch, len(samples.exposures) - 1)])
             levels[EXPOSURE], levels[LEAK_PER_WINDOW] = timing[0], timing[1]
             if samples.shuffle:
-                _shuffle(samples, vectors(twins.chain.keys)[SHUFFLE_KEY], schedule.earlier_epochs + epoch)
+                shuffle(
+                    samples.sequence,
+                    samples.order,
+                    vectors(twins.chain.keys)[SHUFFLE_KEY],
+                    schedule.earlier_epochs + epoch,
+                )
 
         for lane in range(LANES):
             _load_sample(twins, samples, lane, samples.order[position, lane] if epoch >= 0 else position)
         load_sources(solver, twins.known, 2)
         window = schedule.earlier_windows + step
-        sampled, neutrals = epoch < 0, schedule.calibration_samples + min(window + 1, 0)
-        if schedule.neutral_every and epoch >= 0:
-            sampled, neutrals = window % schedule.neutral_every == 0, neutrals + window // schedule.neutral_every + 1
-        failed = learn(solver, twins, correct, status[0] == OK, window, sampled, neutrals)
+        sampled = is_sampled(schedule.neutral_every, window)
+        failed = learn(solver, twins, correct, status[0] == OK, window, sampled, neutrals_taken(schedule, window))
         status[0] = where(failed, _failure(twins), status[0])
         if not any_lane(status[0] == OK):
             return

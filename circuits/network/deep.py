@@ -1,0 +1,66 @@
+"""Deep diode networks: layers of resistors, whose hidden nodes are rectified by diodes to ground."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from circuits.checks import require_count, require_kind, require_number
+from circuits.devices.base import Element
+from circuits.devices.diode import IDEAL_DIODE
+from circuits.devices.resistor import Resistor
+from circuits.exceptions import InputError
+from circuits.network.graph import Network
+from circuits.network.lattices import join_layers, layered_network
+
+SYNAPSE = Resistor(slope=1e-5, gate_range=(0.7001, 5.0), initial_gate=0.7001, initial_spread=0.5)
+"""A resistor that can all but turn off. Half of them start that way."""
+
+
+def diode_network(
+    inputs: int,
+    outputs: int,
+    *,
+    hidden: Sequence[int],
+    bias: float = 1.0,
+    differential: bool = False,
+    element: Element | Sequence[Element] = SYNAPSE,
+    diode: Element = IDEAL_DIODE,
+) -> Network:
+    """Fully joined layers. Diodes hold the first half of each hidden layer above ground, and the rest below it.
+
+    Conductances are positive, so give each feature as two inputs of opposite sign. Nodes are the inputs, the sources at
+    `bias`, −`bias` and 0 V, and then the layers. Edges go layer by layer, sorted by their earlier node and then by
+    their later one. Each layer's last edges come from the two bias sources. The diodes follow all of these.
+
+    Args:
+        inputs: The number of varying sources.
+        outputs: The number of outputs.
+        hidden: The number of nodes in each hidden layer.
+        bias: V. Every hidden and output node has an edge that learns from this voltage, and one from its negative.
+        differential: Make each output a pair of nodes.
+        element: What the edges into each layer are made of, or one element for all.
+        diode: Such as `IdealDiode()`, or Shockley's `Diode()`.
+    """
+    require_kind("hidden", hidden, Sequence, "a list of sizes, such as [100]")
+    require_count("The number of hidden layers", len(hidden), 1, 100)
+    require_number("bias", bias, 0, above=True)
+    elements = list(element) if isinstance(element, Sequence) else [element] * (len(hidden) + 1)
+    if len(elements) != len(hidden) + 1:
+        raise InputError(f"There are {len(elements)} elements, but {len(hidden) + 1} layers of edges.")
+    plain = layered_network(inputs, outputs, hidden=hidden, constants=(bias, -bias, 0.0), differential=differential)
+    sources, biases, ground, *layers = np.split(np.arange(plain.node_count), np.cumsum([inputs, 2, 1, *hidden]))
+    groups = [join_layers(np.append(before, biases), layer) for before, layer in itertools.pairwise([sources, *layers])]
+    halves = [np.array_split(layer, 2) for layer in layers[:-1]]
+    groups.append(
+        np.vstack([edges for up, down in halves for edges in (join_layers(ground, up), join_layers(down, ground))])
+    )
+    distinct = list(dict.fromkeys([*elements, diode]))
+    return dataclasses.replace(
+        plain,
+        edges=np.vstack(groups),
+        element=distinct[0],
+        other_elements=tuple(distinct[1:]),
+        element_of_edge=np.repeat([*map(distinct.index, [*elements, diode])], [*map(len, groups)]),
+    )

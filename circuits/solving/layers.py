@@ -1,0 +1,245 @@
+"""Recognise a layered network of resistors and diodes, and pack it for the dense kernels."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from circuits.arrays import Floats
+from circuits.devices.base import JUNCTION_LEAK
+from circuits.devices.diode import Diode, IdealDiode
+from circuits.devices.resistor import Resistor
+from circuits.hardware.parts import Chip
+from circuits.network.graph import Network
+from numba_kernels.lanes import LANES, aligned_zeros
+from numba_kernels.layered import mesh as field
+from numba_kernels.layered.mesh import CHUNK, Entries, Mesh
+from numba_kernels.layered.strips import STRIP
+from numba_kernels.layered.sweeps import Sweeps
+
+Indices = NDArray[np.intp]
+
+BUNDLE = 64
+# The sparse solver is the faster for fewer edges, or where less than this share of a layer's pairs is joined.
+_FEWEST_EDGES, _LEAST_FILL = 100, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The edges from a run of one layer's nodes to a whole layer, as `numba_kernels.layered.mesh` describes."""
+
+    row_layer: int
+    first_row: int
+    rows: int
+    layer: int
+    element: Resistor
+    edges: Indices
+    entries: Indices
+    """Each edge's place in the block's part of a plane."""
+    signs: NDArray[np.int8]
+    """1 where an edge runs from its row to its column, and otherwise −1."""
+    start: int
+    size: int
+    is_full: bool
+
+    def plane(self, values: Floats, dtype: DTypeLike) -> NDArray[Any]:
+        """The block's part of a plane, from a value for each of its edges."""
+        plane = aligned_zeros(self.size, dtype)
+        plane[self.entries] = values
+        return plane
+
+
+def on_edges(values: Floats, edges: Indices) -> Floats:
+    """A chip's values for `edges`, along the last axis. That has one entry if every edge of the chip has the same."""
+    return values[..., :1] if (values == values[..., :1]).all() else values[..., edges]
+
+
+def joined(parts: list[NDArray[Any]], dtype: DTypeLike, *rows: int) -> NDArray[Any]:
+    """Planes end to end along their last axis, on a register boundary."""
+    whole = aligned_zeros((*rows, sum(part.shape[-1] for part in parts)), dtype)
+    return np.concatenate([whole[..., :0], *parts], axis=-1, out=whole)
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """A network's nodes and edges in the dense kernels' order, for numbers of one `dtype`."""
+
+    network: Network
+    dtype: np.dtype[Any]
+    sizes: Indices
+    starts: Indices
+    places: Indices
+    """Each node's place among the padded layers."""
+    blocks: tuple[Block, ...]
+    diodes: Indices
+
+    @property
+    def columns(self) -> int:
+        """In a tile."""
+        return _tile_columns(self.dtype)
+
+    def bytes_per_run(self, has_errors: bool) -> int:
+        """A generous estimate, with the chip."""
+        entries = self.blocks[-1].start + self.blocks[-1].size
+        return int(entries * (600 if has_errors else 40) + 20 * BUNDLE * self.starts[-1] * self.dtype.itemsize)
+
+    def zeros(self, *shape: int) -> NDArray[Any]:
+        return aligned_zeros(shape, self.dtype)
+
+    def states(self, *count: int) -> NDArray[Any]:
+        return self.zeros(*count, BUNDLE * self.starts[-1])
+
+    def layer(self, state: NDArray[Any], layer: int) -> NDArray[Any]:
+        """A view of shape (BUNDLE, padded nodes)."""
+        return state[BUNDLE * self.starts[layer] : BUNDLE * self.starts[layer + 1]].reshape(BUNDLE, -1)
+
+    def known(self) -> NDArray[Any]:
+        """The first layer of a state, with the constant sources in place."""
+        volts = self.zeros(BUNDLE, self.starts[1])
+        volts[:, self.places[list(self.network.constants)]] = list(self.network.constants.values())
+        return volts
+
+    def entries(self, nodes: int) -> Entries:
+        room = BUNDLE * nodes + 1
+        return Entries(np.zeros(nodes + 1, np.uint32), np.zeros(room, np.uint32), self.zeros(room))
+
+    def drives(self, *count: int) -> NDArray[Any]:
+        return self.zeros(*count, 3, BUNDLE, self.starts[-1] - self.starts[-2])
+
+    def sweeps(self) -> Sweeps:
+        return Sweeps(np.zeros(2), self.states())
+
+    def mesh(self, chip: Chip, gates: Floats) -> Mesh:
+        """`chip` may have a single edge, which then stands for all."""
+        twins, widths = 2 if chip.has_mismatch else 1, np.diff(self.starts)
+        table, slopes = (
+            np.zeros((len(self.blocks), field.BLOCK_FIELDS), np.int64),
+            self.zeros(len(self.blocks), max(widths)),
+        )
+        overdrives, stored = self.zeros(self.blocks[-1].start + self.blocks[-1].size), 0
+        gains, shifts = list[NDArray[Any]](), list[NDArray[Any]]()
+        for about, slope, block in zip(table, slopes, self.blocks, strict=True):
+            overdrives[block.start + block.entries] = gates[block.edges] - block.element.threshold
+            slope[: self.sizes[block.layer]] = block.element.slope
+            gain, shift = (on_edges(each[:twins], block.edges) for each in (chip.device_gain, chip.threshold_offset))
+            # A fixed gate may lie below the threshold, where only the devices' own law turns it off.
+            alike = block.is_full and (gain == 1).all() and not shift.any() and not self.network.fixed
+            about[[field.ROW_LAYER, field.FIRST_ROW, field.ROWS]] = block.row_layer, block.first_row, block.rows
+            about[[field.LAYER, field.START, field.STORED]] = block.layer, block.start, stored
+            about[field.CHIP] = -1 if alike else sum(part.shape[1] for part in gains)
+            stored += block.size * (block.row_layer > 0)
+            for planes, values in () if alike else ((gains, gain), (shifts, shift)):
+                planes.append(np.stack([block.plane(twin, self.dtype) for twin in values]))
+        return Mesh(
+            bundle=BUNDLE,
+            sizes=self.sizes,
+            starts=self.starts,
+            blocks=table,
+            overdrives=overdrives,
+            slopes=slopes,
+            gains=joined(gains, self.dtype, twins),
+            shifts=joined(shifts, self.dtype, twins),
+            diodes=self._diodes(chip, twins),
+            exponential=any(isinstance(element, Diode) for element in self.network.elements),
+            leak=JUNCTION_LEAK,
+            couplings=self.zeros(twins, stored),
+            totals=self.zeros(twins, self.starts[-1]),
+            fed=self.states(twins),
+            sums=self.zeros(twins, BUNDLE + 1, self.columns),
+            chunk=self.zeros(CHUNK, self.columns),
+        )
+
+    def _diodes(self, chip: Chip, twins: int) -> NDArray[Any]:
+        network, rows = self.network, self.zeros(twins, field.DIODE_ROWS, self.starts[-1])
+        anodes, cathodes = self.places[network.edges[self.diodes]].T
+        nodes, references = np.maximum(anodes, cathodes), np.minimum(anodes, cathodes)
+        rows[:, field.POLARITY, nodes] = np.where(anodes == nodes, 1, -1)
+        rows[:, field.REFERENCE, nodes] = self.known()[0, references]
+        curves = [each.curve if isinstance(each, Diode | IdealDiode) else (0,) * 5 for each in network.elements]
+        knee, current, slope, saturation, thermal = np.array(curves)[network.element_places[self.diodes]].T
+        gain = on_edges(chip.device_gain[:twins], self.diodes)
+        rows[:, field.KNEE, nodes], rows[:, field.THERMAL, nodes] = knee, thermal
+        for row, values in ((field.KNEE_CURRENT, current), (field.CONDUCTANCE, slope), (field.SATURATION, saturation)):
+            rows[:, row, nodes] = gain * values
+        return rows
+
+
+def _tile_columns(dtype: np.dtype[Any]) -> int:
+    return STRIP * 8 * LANES // dtype.itemsize
+
+
+def find_layers(network: Network, dtype: DTypeLike = np.float64) -> Layers | None:
+    """None unless resistors join layers, from the sources to the outputs, and diodes join their nodes to constants."""
+    kinds = set(map(type, network.elements))
+    fits = Resistor in kinds and len(kinds) > 1 and kinds <= {Resistor, Diode, IdealDiode}
+    if not fits or network.source_resistance or network.edge_count < _FEWEST_EDGES:
+        return None
+    return _find_layers(network, np.dtype(dtype))
+
+
+@lru_cache(maxsize=2)
+def _find_layers(network: Network, dtype: np.dtype[Any]) -> Layers | None:
+    is_resistor = network.per_edge(lambda element: isinstance(element, Resistor))
+    resistors, diodes = (np.flatnonzero(network.present & each) for each in (is_resistor, ~is_resistor))
+    depth = _depths(network, network.edges[is_resistor])
+    if depth is None:
+        return None
+    rectified = network.edges[diodes][~np.isin(network.edges[diodes], list(network.constants))]
+    is_single = len(np.unique(rectified)) == len(diodes) and (depth[network.edges[diodes]] > 0).sum(axis=1).all()
+    if not (is_single and len(rectified) == len(diodes)):
+        return None
+
+    ends = network.edges[resistors]
+    constants, used = np.array(list(network.constants), np.intp), np.bincount(ends.ravel(), minlength=len(depth)) > 0
+    known = [*network.sources, *constants[used[constants]], *constants[~used[constants]]]
+    members = [known, *(np.flatnonzero(depth == layer) for layer in range(1, depth.max())), list(network.output_nodes)]
+    sizes, columns = np.array([*map(len, members)]), _tile_columns(dtype)
+    starts = np.cumsum([0, *(math.ceil(size / columns) * columns for size in sizes)])
+    places = np.empty(network.node_count, np.intp)
+    for start, nodes in zip(starts, members, strict=False):
+        places[nodes] = start + np.arange(len(nodes))
+
+    first, second = places[ends[:, 0]], places[ends[:, 1]]
+    earlier, later, forward = np.minimum(first, second), np.maximum(first, second), first < second
+    layer_of = np.repeat(np.arange(len(sizes), dtype=np.int8), np.diff(starts))
+    keys, sources, feeding = (layer_of[earlier], layer_of[later]), len(network.sources), int(used[constants].sum())
+    # Each block's row layer, first row, rows and layer of columns.
+    shapes = [(0, 0, sources + feeding, 1), *((0, sources, feeding, layer) for layer in range(2, len(sizes)))]
+    shapes += [(layer + 1, 0, sizes[layer + 1], layer) for layer in range(1, len(sizes) - 1)]
+    blocks, start = list[Block](), 0
+    for row_layer, first_row, rows, layer in shapes:
+        own = np.flatnonzero((keys[0] == min(row_layer, layer)) & (keys[1] == max(row_layer, layer)))
+        row, column = (later[own], earlier[own]) if row_layer else (earlier[own], later[own])
+        row, (tile, column) = row - starts[row_layer] - first_row, np.divmod(column - starts[layer], columns)
+        elements, pairs = network.element_places[resistors[own]], rows * sizes[layer]
+        if not len(own) and not row_layer:
+            continue
+        if not len(own) or row.min() < 0 or len(own) < _LEAST_FILL * pairs or (elements != elements[0]).any():
+            return None
+        entries, size = (tile * rows + row) * columns + column, rows * (starts[layer + 1] - starts[layer])
+        if np.bincount(entries).max() > 1:
+            return None
+        signs = np.where(forward[own] == (row_layer == 0), np.int8(1), np.int8(-1))
+        element: Any = network.elements[elements[0]]
+        arrays = resistors[own], entries, signs
+        blocks.append(Block(row_layer, first_row, rows, layer, element, *arrays, start, size, len(own) == pairs))
+        start += size
+    is_whole = sum(len(block.edges) for block in blocks) == len(resistors) and blocks and blocks[0].layer == 1
+    return Layers(network, dtype, sizes, starts, places, tuple(blocks), diodes) if is_whole else None
+
+
+def _depths(network: Network, resistors: Indices) -> Indices | None:
+    """Each node's layer, by its distance from the outputs, with 0 for the known nodes. None if some node has none."""
+    is_known = np.isin(np.arange(network.node_count), network.driven_nodes)
+    inner = resistors[~(is_known[resistors[:, 0]] | is_known[resistors[:, 1]])]
+    distance, front = np.full(network.node_count, -1), np.array(network.output_nodes)
+    for step in range(np.iinfo(np.int8).max):
+        distance[front] = step
+        reached = inner[:, ::-1][distance[inner] == step]
+        if not len(front := reached[distance[reached] < 0]):
+            break
+    depth: Indices = np.where(is_known, 0, distance.max() + 1 - distance)
+    return depth if (is_known | (distance >= 0)).all() else None

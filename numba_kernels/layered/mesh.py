@@ -1,0 +1,192 @@
+"""A layered network as matrices, and the currents that its sources feed in.
+
+Layer 0 holds the known nodes: the varying sources, then the constant ones. The outputs are the last layer. A *block*
+holds the edges from some rows of nodes to a whole layer of columns. Its rows are either known nodes, which makes it a
+*feed*, or the next layer, which makes it a *coupling*. A *plane* has a value for each edge. It goes by blocks, then
+by tiles of one strip's columns, then by rows, so that a pass reads it in order.
+
+Samples are solved in *bundles*. A *state* has a matrix for each layer, with a row for each sample of the bundle.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from numba_kernels.compilation import inline, subroutine
+from numba_kernels.lanes import LANES, Vector, lane_sum, maximum, scalars, splat, vectors
+from numba_kernels.layered.strips import STRIP, add, add_scaled, load, repeated, store
+from numba_kernels.references import by_reference
+from numba_kernels.views import matrix_view
+
+Reals: TypeAlias = NDArray[Any]
+Integers = NDArray[np.int64]
+
+# Rows go through a pass in chunks that stay in the first-level cache.
+CHUNK = 16
+# Columns of `Mesh.blocks`. CHIP is where a block starts in `Mesh.gains`, or −1 if its devices are all alike.
+ROW_LAYER, FIRST_ROW, ROWS, LAYER, START, CHIP, STORED, BLOCK_FIELDS = range(8)
+# Rows of `Mesh.diodes`. A diode conducts where POLARITY·(voltage − REFERENCE) is positive. That is exponential up to
+# the KNEE, and goes on from KNEE_CURRENT with a slope of CONDUCTANCE.
+POLARITY, REFERENCE, KNEE, KNEE_CURRENT, CONDUCTANCE, SATURATION, THERMAL, DIODE_ROWS = range(8)
+
+
+@by_reference
+class Entries(NamedTuple):
+    """The voltages that are not zero in one layer of a state, node by node. Most pixels of an image are."""
+
+    starts: NDArray[np.uint32]
+    samples: NDArray[np.uint32]
+    volts: Reals
+
+
+@by_reference
+class Mesh(NamedTuple):
+    bundle: int
+    sizes: Integers
+    starts: Integers
+    """Where each layer starts among the nodes, and their total. Layers are padded to whole strips."""
+    blocks: Integers
+    overdrives: Reals
+    """A plane: V of gate above the threshold."""
+    slopes: Reals
+    """A/V² for each block and column, and 0 for padding. Shape (blocks, widest layer)."""
+    gains: Reals
+    """Scales each conductance, shape (twins, entries). One twin serves both when they match."""
+    shifts: Reals
+    """V, taken off each gate; the same shape."""
+    diodes: Reals
+    """Shape (twins, DIODE_ROWS, nodes)."""
+    exponential: bool
+    leak: float
+    """S from every node to ground."""
+    couplings: Reals
+    """S, shape (twins, entries). Each coupling starts at its STORED, as a plain matrix."""
+    totals: Reals
+    """S at each node, shape (twins, nodes)."""
+    fed: Reals
+    """A state for each twin: A that the known nodes would feed to nodes at 0 V."""
+    sums: Reals
+    """Scratch for a tile: a strip for each sample and one for the totals. Shape (twins, bundle + 1, columns)."""
+    chunk: Reals
+    """Scratch: a strip for each row of a chunk."""
+
+
+@inline
+def per_vector(values: Reals) -> int:
+    return 8 * LANES // values.itemsize
+
+
+@inline
+def zero_like(values: Reals) -> Vector:
+    return splat(values.dtype.type(0))
+
+
+@inline
+def width(mesh: Mesh, layer: int) -> int:
+    return int(mesh.starts[layer + 1] - mesh.starts[layer])
+
+
+def _layer_extent(mesh: Mesh, layer: int, count: int) -> tuple[int, int, int]:
+    return mesh.starts[layer] * mesh.bundle, count, width(mesh, layer)
+
+
+layer_of = matrix_view(_layer_extent)
+"""(mesh, state, layer, count): the voltages of the first `count` samples, shape (samples, padded nodes)."""
+
+
+@inline
+def tile_count(mesh: Mesh, block: int) -> int:
+    return width(mesh, mesh.blocks[block, LAYER]) // (STRIP * per_vector(mesh.overdrives))
+
+
+@inline
+def place(mesh: Mesh, block: int, tile: int, row: int) -> int:
+    """A strip's first vector, counted from the start of its block."""
+    return int(STRIP * (tile * mesh.blocks[block, ROWS] + row))
+
+
+@subroutine
+def list_entries(volts: Reals, nodes: int, entries: Entries) -> None:
+    starts, samples, values, given = (
+        scalars(entries.starts),
+        scalars(entries.samples),
+        scalars(entries.volts),
+        scalars(volts),
+    )
+    count, stride = 0, volts.shape[1]
+    for node in range(nodes):
+        starts[node] = count
+        for sample in range(len(volts)):
+            # Every value is written and only some are kept, since a branch here could not be foreseen.
+            value = given[sample * stride + node]
+            samples[count], values[count] = STRIP * sample, value
+            count += value != 0
+    starts[nodes] = count
+
+
+@subroutine
+def begin_conducting(mesh: Mesh, count: int) -> None:
+    mesh.totals[:] = mesh.leak
+    for twin in range(len(mesh.fed)):
+        for layer in range(2, len(mesh.sizes)):
+            layer_of(mesh, mesh.fed[twin], layer, count)[:] = 0
+
+
+@subroutine
+def conduct_chunk(mesh: Mesh, block: int, tile: int, first: int, stop: int, known: Entries, twins: int) -> None:
+    """Add rows to the tile's sums. A coupling also stores their conductances."""
+    about, each, offset = mesh.blocks[block], per_vector(mesh.overdrives), place(mesh, block, tile, first)
+    starts, samples, volts = scalars(known.starts) + about[FIRST_ROW], scalars(known.samples), scalars(known.volts)
+    for twin in range(twins):
+        rows = overdrives = vectors(mesh.overdrives) + (about[START] // each + offset)
+        if about[CHIP] >= 0:
+            gains = vectors(mesh.gains[twin]) + (about[CHIP] // each + offset)
+            shifts = vectors(mesh.shifts[twin]) + (about[CHIP] // each + offset)
+            rows = vectors(mesh.chunk)
+            for index in range(STRIP * (stop - first)):
+                rows[index] = gains[index] * maximum(overdrives[index] - shifts[index], 0.0)
+        sums = vectors(mesh.sums[twin])
+        totals = load(sums + STRIP * mesh.bundle)
+        for row in range(first, stop if about[ROW_LAYER] == 0 else first):
+            strip = load(rows + STRIP * (row - first))
+            totals = add(totals, strip)
+            for entry in range(starts[row], starts[row + 1]):
+                store(sums + samples[entry], add_scaled(load(sums + samples[entry]), volts[entry], strip))
+        for row in range(first, stop if about[ROW_LAYER] else first):
+            totals, along = add(totals, load(rows + STRIP * (row - first))), zero_like(mesh.chunk)
+            start = (about[STORED] + row * width(mesh, about[LAYER])) // each + STRIP * tile
+            for index in range(STRIP):
+                conductance = rows[STRIP * (row - first) + index] * vectors(mesh.slopes[block])[STRIP * tile + index]
+                vectors(mesh.couplings[twin])[start + index] = conductance
+                along += conductance
+            mesh.totals[twin, mesh.starts[about[ROW_LAYER]] + row] += lane_sum(along)
+        store(sums + STRIP * mesh.bundle, totals)
+
+
+@subroutine
+def finish_tile(mesh: Mesh, block: int, tile: int, count: int, twins: int) -> None:
+    """Move the tile's sums to their nodes, and clear them."""
+    layer, each, empty = mesh.blocks[block, LAYER], per_vector(mesh.overdrives), repeated(zero_like(mesh.chunk))
+    slopes, stride = vectors(mesh.slopes[block]) + STRIP * tile, width(mesh, layer) // each
+    for twin in range(twins):
+        sums, fed = vectors(mesh.sums[twin]), vectors(layer_of(mesh, mesh.fed[twin], layer, count)) + STRIP * tile
+        totals = vectors(mesh.totals[twin]) + (mesh.starts[layer] // each + STRIP * tile)
+        for index in range(STRIP):
+            totals[index] += slopes[index] * sums[STRIP * mesh.bundle + index]
+        store(sums + STRIP * mesh.bundle, empty)
+        for sample in range(count if mesh.blocks[block, ROW_LAYER] == 0 else 0):
+            for index in range(STRIP):
+                fed[sample * stride + index] = slopes[index] * sums[STRIP * sample + index]
+            store(sums + STRIP * sample, empty)
+
+
+@subroutine
+def conduct(mesh: Mesh, known: Entries, count: int, twins: int) -> None:
+    """Find all that the sweeps need for a bundle whose `known` voltages are listed, in the first `twins`."""
+    begin_conducting(mesh, count)
+    for block in range(len(mesh.blocks)):
+        for tile in range(tile_count(mesh, block)):
+            for first in range(0, mesh.blocks[block, ROWS], CHUNK):
+                conduct_chunk(mesh, block, tile, first, min(first + CHUNK, mesh.blocks[block, ROWS]), known, twins)
+            finish_tile(mesh, block, tile, count, twins)

@@ -1,0 +1,309 @@
+"""The moves of a whole bundle at once, for rules that are linear in their readings.
+
+Within the rails a reading is a polynomial in the edge's drops. So an edge's move is a sum of *terms*: a coefficient of
+the edge, times a *moment*, which is a weighted sum over samples and readings of one power of the drop. A moment is a
+value for the row, plus one for the column, plus, for the square, a product of matrices.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from numba_kernels.compilation import inline, subroutine
+from numba_kernels.dense import multiply_add, vector_count
+from numba_kernels.lanes import Vector, Vectors, fma, maximum, minimum, prefetch, scalars, splat, vectors
+from numba_kernels.layered.mesh import (
+    CHUNK,
+    FIRST_ROW,
+    LAYER,
+    ROW_LAYER,
+    ROWS,
+    START,
+    Entries,
+    Integers,
+    Mesh,
+    Reals,
+    begin_conducting,
+    conduct_chunk,
+    finish_tile,
+    layer_of,
+    list_entries,
+    per_vector,
+    place,
+    tile_count,
+    width,
+    zero_like,
+)
+from numba_kernels.layered.strips import STRIP, add, add_scaled, load, repeated, store
+from numba_kernels.layered.sweeps import largest
+from numba_kernels.noise import random_bits
+from numba_kernels.references import by_reference
+
+Floats = NDArray[np.float64]
+
+# The free and the clamped side with the instruction on, then with it off. Then the first two without read noise.
+FREE, CLAMPED, NEUTRAL_FREE, NEUTRAL_CLAMPED, EXACT_FREE, EXACT_CLAMPED, SEEN = range(7)
+READINGS = EXACT_FREE
+# Columns of `Terms.table`: the powers of the drop and of the temperature, and where the coefficients start.
+POWER, KELVIN_POWER, PLANE, TERM_FIELDS = range(4)
+# In place of a plane: the weights say it all; or each edge draws a fresh normal value.
+UNIFORM, RANDOM = -1, -2
+POOL = 2**18
+# Columns of `Terms.extremes`: the largest sizes over a block's edges. After each offset comes its drift.
+MEAN_GAIN, HALF_MISMATCH, RATE, OFFSET_SUM, _, OFFSET_GAP, _, MULTIPLIER_OFFSET, _, EXTREMES = range(10)
+LOWEST, HIGHEST, THRESHOLD = range(3)
+
+
+@by_reference
+class Bundle(NamedTuple):
+    """What the edges see of a bundle."""
+
+    free: Reals
+    """The free copy's state."""
+    departures: Reals
+    """From that, of each thing that is `SEEN`. Differences keep their digits this way."""
+    noisy: bool
+    durations: Floats
+    """Seconds, for each sample."""
+    kelvins: Floats
+    windows: Integers
+
+
+@by_reference
+class Terms(NamedTuple):
+    firsts: Integers
+    """Each block's first term, and their total."""
+    table: Integers
+    weights: Floats
+    """Of each reading, shape (terms, READINGS)."""
+    coefficients: Reals
+    pool: Reals
+    """`POOL` normal values, and then their first chunk again."""
+    key: int
+    extremes: Floats
+    amplifier_rail: float
+    multiplier_rail: float
+    gate_limits: Floats
+    """V for each block: its LOWEST and HIGHEST overdrive, and its THRESHOLD."""
+    pending: Reals
+    """A plane of moves that wait for the end of their batch."""
+    rows: Reals
+    """Scratch: each term's value for each row of a block."""
+    columns: Reals
+    """Scratch: each term's value for each column of a tile."""
+    factors: Reals
+    """Scratch: a tile's right factors, shape (terms, 1 + READINGS, bundle, columns)."""
+    chunks: Reals
+    """Scratch: a chunk's moves and one moment, shape (2, CHUNK, columns)."""
+    unknown_rows: Entries
+
+
+@inline
+def _weight(terms: Terms, bundle: Bundle, term: int, sample: int) -> float:
+    weight = bundle.durations[sample]
+    for _ in range(terms.table[term, KELVIN_POWER]):
+        weight *= bundle.kelvins[sample]
+    return float(weight)
+
+
+@inline
+def _weighted(terms: Terms, bundle: Bundle, term: int, index: int, departs: bool) -> tuple[Vector, Vector]:
+    """One vector of the state, and its square, each summed over the readings with their weights."""
+    free, weights = vectors(bundle.free)[index], terms.weights[term]
+    first = free * (weights[0] + weights[1] + weights[2] + weights[3])
+    second = first * free
+    for reading in range(READINGS if departs else 0):
+        if weights[reading] != 0:
+            departure = vectors(bundle.departures[reading])[index]
+            first += weights[reading] * departure
+            second += weights[reading] * departure * (free + free + departure)
+    return first, second
+
+
+@inline
+def _rows_depart(mesh: Mesh, bundle: Bundle, block: int) -> bool:
+    return bool(bundle.noisy or mesh.blocks[block, ROW_LAYER] > 0)
+
+
+@subroutine
+def _find_rows(mesh: Mesh, terms: Terms, bundle: Bundle, block: int, term: int, count: int, rows: Vectors) -> None:
+    about, each, departs = mesh.blocks[block], per_vector(bundle.free), _rows_depart(mesh, bundle, block)
+    start, stride = mesh.starts[about[ROW_LAYER]] * mesh.bundle // each, width(mesh, about[ROW_LAYER]) // each
+    power, needed = (
+        terms.table[term, POWER],
+        range(about[FIRST_ROW] // each, -(-(about[FIRST_ROW] + about[ROWS]) // each)),
+    )
+    for index in needed:
+        rows[index] = 0.0
+    for sample in range(count if power and (departs or terms.weights[term].sum() != 0) else 0):
+        weight = _weight(terms, bundle, term, sample)
+        for index in needed:
+            first, second = _weighted(terms, bundle, term, start + sample * stride + index, departs)
+            rows[index] += weight * (first if power == 1 else second)
+
+
+@subroutine
+def _find_columns(mesh: Mesh, terms: Terms, bundle: Bundle, block: int, tile: int, term: int, count: int) -> None:
+    layer, each, slot = mesh.blocks[block, LAYER], per_vector(bundle.free), term - terms.firsts[block]
+    start, stride = mesh.starts[layer] * mesh.bundle // each + STRIP * tile, width(mesh, layer) // each
+    power, columns, total = terms.table[term, POWER], vectors(terms.columns[slot]), 0.0
+    if power == 0:
+        is_random = terms.table[term, PLANE] == RANDOM
+        for sample in range(count):
+            weight = _weight(terms, bundle, term, sample)
+            total += weight * weight if is_random else weight
+        total = terms.weights[term].sum() * (np.sqrt(total) if is_random else total)
+    store(columns, repeated(zero_like(bundle.free) + total))
+    for sample in range(count if power else 0):
+        weight, first_index = _weight(terms, bundle, term, sample), start + sample * stride
+        for index in range(STRIP):
+            first, second = _weighted(terms, bundle, term, first_index + index, True)
+            columns[index] += weight * (-first if power == 1 else second)
+            vectors(terms.factors[slot, 0, sample])[index] = -2 * weight * first
+        for reading in range(READINGS if power == 2 and _rows_depart(mesh, bundle, block) else 0):
+            scale, factors = (
+                -2 * weight * terms.weights[term, reading],
+                vectors(terms.factors[slot, 1 + reading, sample]),
+            )
+            free, departure = vectors(bundle.free) + first_index, vectors(bundle.departures[reading]) + first_index
+            for index in range(STRIP if terms.weights[term, reading] != 0 else 0):
+                factors[index] = scale * (free[index] + departure[index])
+
+
+@subroutine
+def _sum_chunk(
+    mesh: Mesh, terms: Terms, bundle: Bundle, block: int, tile: int, first: int, stop: int, rows: Entries, count: int
+) -> None:
+    """Leave the moves of a chunk in the first of `terms.chunks`."""
+    about, moves, height = mesh.blocks[block], vectors(terms.chunks[0]), stop - first
+    offset, top = place(mesh, block, tile, first), about[FIRST_ROW] + first
+    starts, samples, volts = scalars(rows.starts) + top, scalars(rows.samples), scalars(rows.volts)
+    gates = vectors(mesh.overdrives[about[START] :]) + offset
+    for slot in range(terms.firsts[block + 1] - terms.firsts[block]):
+        term = terms.firsts[block] + slot
+        plane, is_square = terms.table[term, PLANE], terms.table[term, POWER] == 2
+        coefficients, ahead = gates, gates
+        if plane == RANDOM:
+            bits = random_bits(splat(terms.key), (bundle.windows[0] << 32) + about[START] + offset)[0]
+            coefficients = vectors(terms.pool[bits & (POOL - 1) :])
+        elif plane != UNIFORM:
+            coefficients = vectors(terms.coefficients[plane:]) + offset
+            ahead = coefficients + STRIP * CHUNK
+        moment = terms.chunks[0 if slot == 0 and plane == UNIFORM else 1, :height]
+        columns, factors = vectors(terms.columns[slot]), vectors(terms.factors[slot, 0])
+        for row in range(height):
+            for index in range(STRIP):
+                prefetch(ahead + (STRIP * row + index))
+            strip = add(load(columns), repeated(splat(scalars(terms.rows[slot])[top + row])))
+            for entry in range(starts[row], starts[row + 1] if is_square else starts[row]):
+                strip = add_scaled(strip, volts[entry], load(factors + samples[entry]))
+            store(vectors(moment) + STRIP * row, strip)
+        for reading in range(READINGS if is_square and _rows_depart(mesh, bundle, block) else 0):
+            if terms.weights[term, reading] != 0:
+                departures = layer_of(mesh, bundle.departures[reading], about[ROW_LAYER], count)
+                multiply_add(departures[:, top : top + height].T, terms.factors[slot, 1 + reading, :count], moment)
+        for index in range(STRIP * height if slot or plane != UNIFORM else 0):
+            value = vectors(moment)[index] if plane == UNIFORM else coefficients[index] * vectors(moment)[index]
+            moves[index] = moves[index] + value if slot else value
+
+
+@inline
+def _apply_chunk(mesh: Mesh, terms: Terms, block: int, offset: int, height: int, ending: tuple[float, ...]) -> None:
+    start, moves, (ends, waiting, kept, stretch) = mesh.blocks[block, START], vectors(terms.chunks[0]), ending
+    gates, pending = vectors(mesh.overdrives[start:]) + offset, vectors(terms.pending[start:]) + offset
+    for index in range(STRIP * height if waiting else 0):
+        moves[index] += pending[index]
+    for index in range(STRIP * height if waiting or not ends else 0):
+        pending[index] = 0.0 * moves[index] if ends else moves[index]
+    zero, limits = zero_like(mesh.overdrives), terms.gate_limits[block]
+    # The leak joins the move before either meets the gate, whose last digit may be larger than both.
+    lowest, highest, leak, scale = zero + limits[LOWEST], zero + limits[HIGHEST], zero + (kept - 1), zero + stretch
+    if kept == 1 and stretch == 1:
+        for index in range(STRIP * height if ends else 0):
+            gates[index] = minimum(maximum(gates[index] + moves[index], lowest), highest)
+        return
+    for index in range(STRIP * height if ends else 0):
+        move = fma(gates[index] + limits[THRESHOLD], leak, moves[index] * scale)
+        gates[index] = minimum(maximum(gates[index] + move, lowest), highest)
+
+
+@subroutine
+def move_and_conduct(
+    mesh: Mesh,
+    terms: Terms,
+    bundle: Bundle,
+    count: int,
+    known: Entries,
+    ending: tuple[float, ...],
+    coming: Entries,
+    coming_count: int,
+) -> None:
+    """Gather the moves of `count` samples and `conduct` for the coming ones, in a single pass over the gates.
+
+    `ending` says whether the batch ends here, whether earlier moves are pending, the share of each gate that does not
+    leak, and what multiplies the moves.
+    """
+    begin_conducting(mesh, coming_count)
+    for block in range(len(mesh.blocks)):
+        about, own = mesh.blocks[block], range(terms.firsts[block], terms.firsts[block + 1])
+        if about[ROW_LAYER]:
+            list_entries(layer_of(mesh, bundle.free, about[ROW_LAYER], count), about[ROWS], terms.unknown_rows)
+        rows = terms.unknown_rows if about[ROW_LAYER] else known
+        for term in own:
+            _find_rows(mesh, terms, bundle, block, term, count, vectors(terms.rows[term - terms.firsts[block]]))
+        for tile in range(tile_count(mesh, block)):
+            for term in own:
+                _find_columns(mesh, terms, bundle, block, tile, term, count)
+            for first in range(0, about[ROWS], CHUNK):
+                stop = min(first + CHUNK, about[ROWS])
+                _sum_chunk(mesh, terms, bundle, block, tile, first, stop, rows, count)
+                _apply_chunk(mesh, terms, block, place(mesh, block, tile, first), stop - first, ending)
+                conduct_chunk(mesh, block, tile, first, stop, coming, len(mesh.totals))
+            finish_tile(mesh, block, tile, coming_count, len(mesh.totals))
+
+
+@subroutine
+def round_as_saved(mesh: Mesh, terms: Terms) -> None:
+    """Keep only the digits that a gate has room for, so that a run which is resumed here has the same numbers."""
+    for block in range(len(terms.gate_limits)):
+        threshold, overdrives = (
+            terms.gate_limits[block, THRESHOLD],
+            scalars(mesh.overdrives[mesh.blocks[block, START] :]),
+        )
+        for index in range(mesh.blocks[block, ROWS] * width(mesh, mesh.blocks[block, LAYER])):
+            overdrives[index] = (overdrives[index] + threshold) - threshold
+
+
+@subroutine
+def _spans(mesh: Mesh, bundle: Bundle, layer: int, count: int) -> tuple[float, float]:
+    """The largest sum and the largest difference of the two sides' voltages at a node, with or without instruction."""
+    free = layer_of(mesh, bundle.free, layer, count)
+    sums = gaps = zero_like(free)
+    for reading in (FREE, NEUTRAL_FREE):
+        first = vectors(layer_of(mesh, bundle.departures[reading], layer, count))
+        second = vectors(layer_of(mesh, bundle.departures[reading + 1], layer, count))
+        for index in range(vector_count(free)):
+            sums = maximum(sums, abs(2.0 * vectors(free)[index] + first[index] + second[index]))
+            gaps = maximum(gaps, abs(first[index] - second[index]))
+    return largest(sums, free), largest(gaps, free)
+
+
+@subroutine
+def is_within_rails(mesh: Mesh, terms: Terms, bundle: Bundle, count: int) -> bool:
+    """Whether it is certain that no amplifier or multiplier clips."""
+    kelvins = 0.0
+    for sample in range(count):
+        kelvins = max(kelvins, abs(bundle.kelvins[sample]))
+    for block in range(len(mesh.blocks) if terms.amplifier_rail < np.inf else 0):
+        most, rows = terms.extremes[block], _spans(mesh, bundle, mesh.blocks[block, ROW_LAYER], count)
+        columns = _spans(mesh, bundle, mesh.blocks[block, LAYER], count)
+        sums, gaps = rows[0] + columns[0], rows[1] + columns[1]
+        together = (
+            most[MEAN_GAIN] * sums + most[HALF_MISMATCH] * gaps + most[OFFSET_SUM] + most[OFFSET_SUM + 1] * kelvins
+        )
+        apart = most[MEAN_GAIN] * gaps + most[HALF_MISMATCH] * sums + most[OFFSET_GAP] + most[OFFSET_GAP + 1] * kelvins
+        product = most[RATE] * together * apart + most[MULTIPLIER_OFFSET] + most[MULTIPLIER_OFFSET + 1] * kelvins
+        if not (together + apart <= 2 * terms.amplifier_rail and product <= terms.multiplier_rail):
+            return False
+    return True
