@@ -77,6 +77,7 @@ from .measurements import read_out as read_out
 from .network.board_grid import periodic_grid as periodic_grid
 from .network.deep import SYNAPSE as SYNAPSE
 from .network.deep import diode_network as diode_network
+from .network.deep import mirrored as mirrored
 from .network.graph import Difference as Difference
 from .network.graph import Network as Network
 from .network.lattices import disordered_lattice as disordered_lattice

@@ -5,8 +5,10 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from circuits.checks import require_count, require_kind, require_number
+from circuits.arrays import Floats
+from circuits.checks import finite_array, require_count, require_kind, require_number
 from circuits.devices.base import Element
 from circuits.devices.diode import IDEAL_DIODE
 from circuits.devices.resistor import Resistor
@@ -16,6 +18,16 @@ from circuits.network.lattices import join_layers, layered_network
 
 SYNAPSE = Resistor(slope=1e-5, gate_range=(0.7001, 5.0), initial_gate=0.7001, initial_spread=0.5)
 """A resistor that can all but turn off. Half of them start that way."""
+
+
+def mirrored(volts: ArrayLike) -> Floats:
+    """Each column of `volts` (V, shape (samples, features)) and then its negative, as a `diode_network` takes them."""
+    given = finite_array("volts", volts, (None, None))
+    both = np.empty((len(given), 2 * given.shape[1]))
+    both[:, ::2] = given
+    np.negative(given, out=both[:, 1::2])
+    both.flags.writeable = False  # Tasks can then share it.
+    return both
 
 
 def diode_network(
@@ -30,9 +42,10 @@ def diode_network(
 ) -> Network:
     """Fully joined layers. Diodes hold the first half of each hidden layer above ground, and the rest below it.
 
-    Conductances are positive, so give each feature as two inputs of opposite sign. Nodes are the inputs, the sources at
-    `bias`, −`bias` and 0 V, and then the layers. Edges go layer by layer, sorted by their earlier node and then by
-    their later one. Each layer's last edges come from the two bias sources. The diodes follow all of these.
+    Conductances are positive, so each feature needs the two inputs that `mirrored` gives it.
+
+    Nodes are the inputs, the sources at `bias`, −`bias` and 0 V, and then the layers. Edges go layer by layer, sorted
+    by their earlier node and then by their later one, with those from the two bias sources last. The diodes follow.
 
     Args:
         inputs: The number of varying sources.

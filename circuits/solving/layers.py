@@ -102,9 +102,12 @@ class Layers:
         volts[:, self.places[list(self.network.constants)]] = list(self.network.constants.values())
         return volts
 
-    def entries(self, nodes: int) -> Entries:
-        room = BUNDLE * nodes + 1
-        return Entries(np.zeros(nodes + 1, np.uint32), np.zeros(room, np.uint32), self.zeros(room))
+    def entries(self, known: bool = True) -> Entries:
+        """Room for those of the known nodes, or of any layer that gives a coupling its rows."""
+        nodes = self.sizes[0] if known else self.sizes[2:].max(initial=0)
+        may_pair = known and not any(each.first_row % 2 or each.rows % 2 for each in self.blocks if not each.row_layer)
+        lists = np.zeros(nodes + 1, np.uint32), np.zeros(BUNDLE * nodes + 1, np.uint32), self.zeros(BUNDLE * nodes + 1)
+        return Entries(*lists, may_pair, np.ones(1, np.int64))
 
     def drives(self, *count: int) -> NDArray[Any]:
         return self.zeros(*count, 3, BUNDLE, self.starts[-1] - self.starts[-2])

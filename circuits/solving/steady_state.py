@@ -171,7 +171,7 @@ def _solve_layers(
     layers: Layers, gates: Floats, inputs: Floats, chip: Chip, twin: int, drive: Floats
 ) -> Generator[Floats, None, int]:
     """Returns how many of the samples it solved before sweeps failed, if they did."""
-    mesh, sweeps, entries = layers.mesh(chip, gates), layers.sweeps(), layers.entries(layers.sizes[0])
+    mesh, sweeps, entries = layers.mesh(chip, gates), layers.sweeps(), layers.entries()
     state, applied = layers.states(), layers.drives()
     matrices = [layers.layer(state, layer) for layer in range(len(layers.sizes))]
     matrices[0][...], applied[..., : drive.shape[1]] = layers.known(), drive[:, None]

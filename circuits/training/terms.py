@@ -159,7 +159,7 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
         columns=layers.zeros(most, columns),
         factors=layers.zeros(most, 1 + READINGS, BUNDLE, columns),
         chunks=layers.zeros(2, CHUNK, columns),
-        unknown_rows=layers.entries(layers.sizes[2:].max(initial=0)),
+        unknown_rows=layers.entries(known=False),
     )
 
 

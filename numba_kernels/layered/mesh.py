@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.lanes import LANES, Vector, lane_sum, maximum, scalars, splat, vectors
+from numba_kernels.lanes import LANES, Vector, Vectors, lane_sum, maximum, prefetch, scalars, splat, vectors
 from numba_kernels.layered.strips import STRIP, add, add_scaled, load, repeated, store
 from numba_kernels.references import by_reference
 from numba_kernels.views import matrix_view
@@ -38,6 +38,10 @@ class Entries(NamedTuple):
     starts: NDArray[np.uint32]
     samples: NDArray[np.uint32]
     volts: Reals
+    may_pair: bool
+    """Whether every block's rows are whole pairs of nodes."""
+    step: Integers
+    """2 if each odd node has the negative of the voltage before it. It is then not listed, and half the work goes."""
 
 
 @by_reference
@@ -106,23 +110,30 @@ def place(mesh: Mesh, block: int, tile: int, row: int) -> int:
     return int(STRIP * (tile * mesh.blocks[block, ROWS] + row))
 
 
+@inline
+def fetch_ahead(strip: Vectors) -> None:
+    """The same row of the next chunk. A chunk's passes come in bursts, which the processor does not foresee."""
+    for index in range(STRIP):
+        prefetch(strip + (STRIP * CHUNK + index))
+
+
 @subroutine
 def list_entries(volts: Reals, nodes: int, entries: Entries) -> None:
-    starts, samples, values, given = (
-        scalars(entries.starts),
-        scalars(entries.samples),
-        scalars(entries.volts),
-        scalars(volts),
-    )
-    count, stride = 0, volts.shape[1]
-    for node in range(nodes):
+    starts, samples, values = scalars(entries.starts), scalars(entries.samples), scalars(entries.volts)
+    given, count, stride, unlike = scalars(volts), 0, volts.shape[1], not entries.may_pair
+    for sample in range(len(volts) if entries.may_pair else 0):
+        row = given + sample * stride
+        for pair in range(nodes // 2):
+            unlike |= row[2 * pair] + row[2 * pair + 1] != 0
+    entries.step[0] = step = 1 if unlike else 2
+    for node in range(0, nodes, step):
         starts[node] = count
         for sample in range(len(volts)):
             # Every value is written and only some are kept, since a branch here could not be foreseen.
             value = given[sample * stride + node]
             samples[count], values[count] = STRIP * sample, value
             count += value != 0
-    starts[nodes] = count
+        starts[node + 1] = count
 
 
 @subroutine
@@ -145,12 +156,19 @@ def conduct_chunk(mesh: Mesh, block: int, tile: int, first: int, stop: int, know
             shifts = vectors(mesh.shifts[twin]) + (about[CHIP] // each + offset)
             rows = vectors(mesh.chunk)
             for index in range(STRIP * (stop - first)):
+                prefetch(gains + (index + STRIP * CHUNK))
+                prefetch(shifts + (index + STRIP * CHUNK))
                 rows[index] = gains[index] * maximum(overdrives[index] - shifts[index], 0.0)
         sums = vectors(mesh.sums[twin])
         totals = load(sums + STRIP * mesh.bundle)
-        for row in range(first, stop if about[ROW_LAYER] == 0 else first):
+        for row in range(first, stop if about[ROW_LAYER] == 0 else first, known.step[0]):
             strip = load(rows + STRIP * (row - first))
             totals = add(totals, strip)
+            fetch_ahead(overdrives + STRIP * (row - first))
+            if known.step[0] == 2:
+                mirrored = load(rows + STRIP * (row + 1 - first))
+                totals, strip = add(totals, mirrored), add_scaled(strip, -1, mirrored)
+                fetch_ahead(overdrives + STRIP * (row + 1 - first))
             for entry in range(starts[row], starts[row + 1]):
                 store(sums + samples[entry], add_scaled(load(sums + samples[entry]), volts[entry], strip))
         for row in range(first, stop if about[ROW_LAYER] else first):

@@ -26,6 +26,7 @@ from numba_kernels.layered.mesh import (
     Reals,
     begin_conducting,
     conduct_chunk,
+    fetch_ahead,
     finish_tile,
     layer_of,
     list_entries,
@@ -179,31 +180,40 @@ def _sum_chunk(
     about, moves, height = mesh.blocks[block], vectors(terms.chunks[0]), stop - first
     offset, top = place(mesh, block, tile, first), about[FIRST_ROW] + first
     starts, samples, volts = scalars(rows.starts) + top, scalars(rows.samples), scalars(rows.volts)
-    gates = vectors(mesh.overdrives[about[START] :]) + offset
     for slot in range(terms.firsts[block + 1] - terms.firsts[block]):
         term = terms.firsts[block] + slot
         plane, is_square = terms.table[term, PLANE], terms.table[term, POWER] == 2
-        coefficients, ahead = gates, gates
+        coefficients = vectors(terms.coefficients[max(plane, 0) :]) + offset
         if plane == RANDOM:
             bits = random_bits(splat(terms.key), (bundle.windows[0] << 32) + about[START] + offset)[0]
             coefficients = vectors(terms.pool[bits & (POOL - 1) :])
-        elif plane != UNIFORM:
-            coefficients = vectors(terms.coefficients[plane:]) + offset
-            ahead = coefficients + STRIP * CHUNK
-        moment = terms.chunks[0 if slot == 0 and plane == UNIFORM else 1, :height]
-        columns, factors = vectors(terms.columns[slot]), vectors(terms.factors[slot, 0])
-        for row in range(height):
-            for index in range(STRIP):
-                prefetch(ahead + (STRIP * row + index))
-            strip = add(load(columns), repeated(splat(scalars(terms.rows[slot])[top + row])))
-            for entry in range(starts[row], starts[row + 1] if is_square else starts[row]):
-                strip = add_scaled(strip, volts[entry], load(factors + samples[entry]))
-            store(vectors(moment) + STRIP * row, strip)
-        for reading in range(READINGS if is_square and _rows_depart(mesh, bundle, block) else 0):
+        columns, along = load(vectors(terms.columns[slot])), scalars(terms.rows[slot]) + top
+        if not is_square:
+            for row in range(height):
+                fetch_ahead(coefficients + STRIP * row)
+                for index in range(STRIP * row, STRIP * (row + 1)):
+                    value = vectors(terms.columns[slot])[index - STRIP * row] + along[row]
+                    value = value if plane == UNIFORM else coefficients[index] * value
+                    moves[index] = moves[index] + value if slot else value
+            continue
+        moment, factors = (
+            terms.chunks[0 if slot == 0 and plane == UNIFORM else 1, :height],
+            vectors(terms.factors[slot, 0]),
+        )
+        for row in range(0, height, rows.step[0]):
+            products = repeated(zero_like(moment))
+            for entry in range(starts[row], starts[row + 1]):
+                products = add_scaled(products, volts[entry], load(factors + samples[entry]))
+            store(vectors(moment) + STRIP * row, add(add(columns, repeated(splat(along[row]))), products))
+            if rows.step[0] == 2:
+                mirrored = add_scaled(add(columns, repeated(splat(along[row + 1]))), -1, products)
+                store(vectors(moment) + STRIP * (row + 1), mirrored)
+        for reading in range(READINGS if _rows_depart(mesh, bundle, block) else 0):
             if terms.weights[term, reading] != 0:
                 departures = layer_of(mesh, bundle.departures[reading], about[ROW_LAYER], count)
                 multiply_add(departures[:, top : top + height].T, terms.factors[slot, 1 + reading, :count], moment)
         for index in range(STRIP * height if slot or plane != UNIFORM else 0):
+            prefetch(coefficients + (index + STRIP * CHUNK))
             value = vectors(moment)[index] if plane == UNIFORM else coefficients[index] * vectors(moment)[index]
             moves[index] = moves[index] + value if slot else value
 
@@ -223,8 +233,9 @@ def _apply_chunk(mesh: Mesh, terms: Terms, block: int, offset: int, height: int,
         for index in range(STRIP * height if ends else 0):
             gates[index] = minimum(maximum(gates[index] + moves[index], lowest), highest)
         return
+    threshold = zero + limits[THRESHOLD]
     for index in range(STRIP * height if ends else 0):
-        move = fma(gates[index] + limits[THRESHOLD], leak, moves[index] * scale)
+        move = fma(gates[index] + threshold, leak, moves[index] * scale)
         gates[index] = minimum(maximum(gates[index] + move, lowest), highest)
 
 

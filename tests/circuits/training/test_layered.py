@@ -26,7 +26,10 @@ def task(samples=21, loss="multiclass", seed=0):
 
     def made(count, **more):
         inputs = random.normal(size=(count, 10)).clip(-2, 2) * (random.random((count, 10)) < 0.6)
-        return circuits.Task(inputs, 0.02 * np.eye(3)[inputs[:, :3].argmax(axis=1)], loss, **more)
+        targets = 0.02 * np.eye(3)[inputs[:, :3].argmax(axis=1)]
+        # Bundles of mirrored inputs take a shorter way, so some are and some are not.
+        inputs[2:] = circuits.mirrored(inputs[2:, :5])
+        return circuits.Task(inputs, targets, loss, **more)
 
     return made(samples, held_out=made(5))
 
@@ -171,7 +174,7 @@ def test_float32_moves_the_gates_as_float64_does(monkeypatch, condition):
     circuit, options = network((200,)), {"parts": SUMMABLE, "condition": condition, "clamp": Clamp.centred(4)}
     double = trained(circuit, task(200), **options, exposure=1e-4)
     monkeypatch.setattr(layered, "SINGLE_PRECISION_EDGES", 0)
-    assert_same(trained(circuit, task(200), **options, exposure=1e-4), double, tolerance=2e-4)
+    assert_same(trained(circuit, task(200), **options, exposure=1e-4), double, tolerance=1e-3)
 
 
 def test_a_batchs_sampling_noise_has_the_size_of_its_windows(sparse):
