@@ -43,7 +43,7 @@ def require_kind(name: str, value: Any, kind: Any, example: str) -> None:
 
 
 def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> NDArray[np.float64]:
-    """`values`, copied unless read-only and its own, and refused unless finite and of `shape`, where None is any length."""
+    """`values` as an array that cannot change, refused unless finite and of `shape`, where None is any length."""
     # A mapped or broadcast array, or a range, can be far larger than memory.
     size = values.size if isinstance(values, np.ndarray) else len(values) if isinstance(values, range) else 0
     # Tasks that are made from one another share their samples this way.
