@@ -10,7 +10,7 @@ from protocols.hardware_ladder.cases import Case
 from protocols.hardware_ladder.ladder import GOOD_YIELD, Ladder
 from protocols.hardware_ladder.settings import CALIBRATIONS, CIRCUITS
 from protocols.ring.condition_styles import condition_label, condition_style
-from protocols.ring.figures import CURVE_NOTE, draw_curves
+from protocols.ring.figures import CURVE_NOTE, draw_curve_panels
 from protocols.ring.runs import CHANCE
 
 
@@ -77,15 +77,6 @@ def _draw_costs(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
     shared_legend(figure)
 
 
-def _draw_curves(ladder: Ladder, figure: matplotlib.figure.Figure) -> None:
-    panels = figure.subplots(1, len(ladder.tracks), sharey=True, squeeze=False)[0]
-    for axes, (track, names) in zip(panels, ladder.tracks.items(), strict=True):
-        draw_curves(axes, {name: ladder.outcomes[Case(track, name, ladder.sides[-1]), 1] for name in names})
-        axes.set(xlabel="Epoch", title=track.title)
-    panels[0].set_ylabel("Error (%)")
-    shared_legend(figure, columns=4)
-
-
 def yield_figure(ladder: Ladder) -> Figure:
     caption = (
         f"Yield, the share of runs that end at zero error, with each circuit at its own design. It is bold from "
@@ -112,4 +103,8 @@ def cost_figure(ladder: Ladder) -> Figure:
 
 def curve_figure(ladder: Ladder) -> Figure:
     caption = f"Mean error during training on side {ladder.sides[-1]}. {CURVE_NOTE}"
-    return Figure("learning_curves", caption, partial(_draw_curves, ladder), (7.5, 3.5))
+    panels = {
+        track.title: {name: ladder.outcomes[Case(track, name, ladder.sides[-1]), 1] for name in names}
+        for track, names in ladder.tracks.items()
+    }
+    return Figure("learning_curves", caption, partial(draw_curve_panels, panels), (7.5, 3.5))

@@ -13,7 +13,7 @@ from protocols.hardware_ladder.settings import CIRCUITS
 from protocols.hardware_ladder.summary import COSTS, OUTCOMES
 from protocols.ring.condition_styles import condition_label, condition_phrase
 from protocols.ring.endpoints import ENDPOINTS
-from protocols.ring.method import INTERVALS, chips, describe_parts
+from protocols.ring.method import INTERVALS, TO_A_DECK, chips, describe_parts
 from protocols.ring.runs import TASKS
 
 
@@ -125,8 +125,7 @@ def _method(ladder: Ladder) -> Section:
             "a batch, a hold droops for each window and not for each second, and the clamp's own amplifiers are ideal.",
             *describe_parts({grade: settings.grade(grade) for grade in settings.parts}, fitted=False),
             INTERVALS,
-            "To open any run in a circuit simulator: python -m netlists --runs runs.csv --row 2 --deck learning "
-            "--epochs 3 --out run.cir, with the row as a spreadsheet numbers it.",
+            TO_A_DECK,
         ],
     )
 

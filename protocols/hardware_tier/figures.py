@@ -10,7 +10,7 @@ from analysis import Figure, chance_line, shared_legend
 from protocols.hardware_tier.gates import agreement_limit
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
 from protocols.ring.condition_styles import condition_label, condition_style
-from protocols.ring.figures import CURVE_NOTE, draw_curves, trained_networks_figure
+from protocols.ring.figures import CURVE_NOTE, draw_curve_panels, trained_networks_figure
 from protocols.ring.runs import CHANCE
 
 _CONTROLS = {IDEAL_OVERCLAMP: "overclamp", MATCHED_SDIL: "sdil"}
@@ -42,15 +42,6 @@ def _draw_errors(tier: Tier, figure: matplotlib.figure.Figure) -> None:
     shared_legend(figure)
 
 
-def _draw_curves(tier: Tier, figure: matplotlib.figure.Figure) -> None:
-    panels = figure.subplots(1, len(tier.outcomes), sharey=True, squeeze=False)[0]
-    for axes, (side, arms) in zip(panels, tier.outcomes.items(), strict=True):
-        draw_curves(axes, {name: outcome for name, outcome in arms.items() if name != MATCHED_SDIL})
-        axes.set(xlabel="Epoch", title=f"Side {side}, {tier.settings.engine}")
-    panels[0].set_ylabel("Error (%)")
-    shared_legend(figure, columns=4)
-
-
 def _draw_agreement(tier: Tier, figure: matplotlib.figure.Figure) -> None:
     axes = figure.subplots()
     for place, arm in enumerate(tier.arms):
@@ -73,8 +64,14 @@ def error_figure(tier: Tier) -> Figure:
 
 
 def learning_figures(tier: Tier) -> list[Figure]:
+    panels = {
+        f"Side {side}, {tier.settings.engine}": {name: each for name, each in arms.items() if name != MATCHED_SDIL}
+        for side, arms in tier.outcomes.items()
+    }
     size = (max(6, 1.8 * len(tier.outcomes)), 3.2)
-    curves = Figure("learning_curves", f"Mean error during training. {CURVE_NOTE}", partial(_draw_curves, tier), size)
+    curves = Figure(
+        "learning_curves", f"Mean error during training. {CURVE_NOTE}", partial(draw_curve_panels, panels), size
+    )
     side = min(tier.outcomes)
     examples = {name: outcome for name, outcome in tier.outcomes[side].items() if name not in _CONTROLS}
     return [curves, trained_networks_figure(examples, f"side {side}")]

@@ -13,7 +13,7 @@ from protocols.hardware_tier.boards import Board
 from protocols.hardware_tier.tier import IDEAL_OVERCLAMP, MATCHED_SDIL, Tier
 from protocols.ring.condition_styles import condition_label, listed_by_condition
 from protocols.ring.endpoints import ENDPOINTS, LUCK_NOTE
-from protocols.ring.method import INTERVALS, chips, describe_parts
+from protocols.ring.method import INTERVALS, TO_A_DECK, chips, describe_parts
 from protocols.ring.runs import TASKS
 
 _OUTCOMES = ("final_error", "curve_area", "ends_at_zero", "epochs_to_stable_zero")
@@ -125,8 +125,7 @@ def _method(tier: Tier, board: Board) -> Section:
             "parts, since it can leave error even there. SDIL also runs on matched twins: mismatch shifts the clamp, "
             "which no neutral reading cancels.",
             INTERVALS,
-            "To open any run in a circuit simulator: python -m netlists --runs runs.csv --row 2 --deck learning "
-            "--out run.cir, with the row as a spreadsheet numbers it.",
+            TO_A_DECK,
         ],
     )
 

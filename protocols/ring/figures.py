@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
 import circuits
-from analysis import Figure, chance_line
+from analysis import Figure, chance_line, shared_legend
 from circuits.learning.tasks import RING_LABEL
 from protocols.ring.condition_styles import condition_label, condition_style
 from protocols.ring.runs import CHANCE, TASKS, Outcome
@@ -34,6 +34,16 @@ def draw_curves(axes: matplotlib.axes.Axes, outcomes: Mapping[str, Outcome]) -> 
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
     axes.set_xlim(0, epochs)
     axes.minorticks_off()
+
+
+def draw_curve_panels(panels: Mapping[str, Mapping[str, Outcome]], figure: matplotlib.figure.Figure) -> None:
+    """A row of `draw_curves`, by title."""
+    row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (title, outcomes) in zip(row, panels.items(), strict=True):
+        draw_curves(axes, outcomes)
+        axes.set(xlabel="Epoch", title=title)
+    row[0].set_ylabel("Error (%)")
+    shared_legend(figure, columns=4)
 
 
 def _draw_trained_networks(figure: matplotlib.figure.Figure, outcomes: Mapping[str, Outcome]) -> None:

@@ -13,6 +13,10 @@ INTERVALS = (
     "Draws are averaged within a task. Intervals are 95% intervals from 10,000 resamples of the tasks, the same for "
     "every condition and side. A run that fails numerically counts as error 1 and as never reaching zero."
 )
+TO_A_DECK = (
+    "To open any run in a circuit simulator: python -m netlists --runs runs.csv --row 2 --deck learning --epochs 3 "
+    "--out run.cir, with the row as a spreadsheet numbers it."
+)
 _ORIGIN = (
     "The default errors of the amplifiers and the multiplier are fitted to recordings of the board of Dillavou, "
     "Guzman, Liu and Durian (arXiv:2505.22887), and none is quoted from that paper. All other defaults are our choice."
