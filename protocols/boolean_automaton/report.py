@@ -105,7 +105,8 @@ _HIERARCHY = {
 _SYMBOLS = (
     "The network's state is h = tanh(z), where z sums the input through the weights Wx, the last state through the "
     "recurrent weights Wh, and the biases bh. Wy reads it out. A margin is |z|, bpc is bits per character, r is a "
-    "correlation, and KL is the divergence of the output in bits."
+    "correlation, and KL is the divergence of the output in bits. The doubled-event form makes each unit a softmax "
+    "over on and off, with no negative weight, and so computes the same."
 )
 QUESTION = "Do only the signs of a trained network's state matter, and can its weights be written down from the text?"
 

@@ -53,10 +53,15 @@ def _designer_section(ladder: Ladder) -> Section:
         "Yield is the share of runs that end at zero training error. Gain is that of the amplifiers before each "
         "multiplier, nudge is the clamp's shift over the error, and exposure is how long a gate charges in a window. "
         "Time and energy are those of a whole training, and the cheapest circuit takes the least energy. It is picked "
-        "on the judged chips, so a yield near the bar may not hold on others. All of this is the kernel's."
+        "on the judged chips, so a yield near the bar may not hold on others. All of this is from our solver."
+    )
+    circuits = (
+        "A calibration subtracts stored readings that were taken with the instruction off. SDIL takes a fresh one in "
+        "every window, and correlated double sampling (CDS) does so through a real sample-and-hold. Autozero samples "
+        "less often, chopping swaps the two readings in turn, and a single copy reads one network twice."
     )
     tables = [_cheapest(ladder, track) for track in ladder.tracks]
-    return Section("What to build", [*tables, words, figures.yield_figure(ladder)])
+    return Section("What to build", [words, *tables, circuits, figures.yield_figure(ladder)])
 
 
 def _drift_sections(ladder: Ladder) -> list[Section]:

@@ -42,13 +42,9 @@ def draw_periods(results: Mapping[str, Mapping[str, Any]], measured: pd.DataFram
                 )
             axes.set(xscale="log", yscale="log", ylabel=label, title=pair.capitalize())
             axes.xaxis.set_major_formatter("{x:g}")
-        slopes = [
-            Line2D([], [], **condition_style(name) | {"label": f"{slope.estimate:.2f}"})
-            for name, slope in curves.get("span_exponent", {}).items()
-        ]
-        if slopes:
-            column[-1].legend(
-                handles=slopes, title="Slope", loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.5
-            )
+        if slopes := curves.get("span_exponent"):
+            keys = [Line2D([], [], **condition_style(name)) for name in slopes]
+            texts = [f"{slope.estimate:.2f}" for slope in slopes.values()]
+            column[-1].legend(keys, texts, title="Slope", loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.5)
         column[-1].set_xlabel("Period (s)")
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)

@@ -37,7 +37,7 @@ def _range_text(low: str | None, high: str | None) -> str:
     """None is an open end."""
     if low and high:
         return f"{low} to {high}"
-    return f"{low} or more" if low else f"{high} or less" if high else "not resolved"
+    return f"perhaps down to {low}" if low else f"perhaps up to {high}" if high else "uncertain"
 
 
 def budget_text(error: Imperfection, budget: Budget) -> str:
@@ -45,6 +45,8 @@ def budget_text(error: Imperfection, budget: Budget) -> str:
         return _limit_text(error, budget.estimate)
     low = _level(error, budget.low) if budget.low.kind in ("within", "at_least") else None
     high = _level(error, budget.high) if budget.high.kind in ("within", "below") else None
+    if high and not low and budget.estimate.level is not None:
+        low = "0"
     return f"{_limit_text(error, budget.estimate)} ({_range_text(low, high)})"
 
 
@@ -65,7 +67,11 @@ def _overview(tolerances: Tolerances) -> Section:
         rows.append({"Error": error.title, "Condition": condition_label(condition), **cells})
     clean = ", ".join(f"{outcome.solved.mean():.0%} on side {side}" for side, outcome in tolerances.clean.items())
     table = Table(_TITLES[others], pd.DataFrame(rows), terminal=True)
-    return Section("In brief", [f"On ideal parts the yield is {clean}.", table])
+    terms = (
+        f"A grid of side n has 2n² edges. On ideal parts the yield is {clean}. Correlated double sampling (CDS) is "
+        "SDIL through a real sample-and-hold, and autozero samples less often."
+    )
+    return Section("In brief", [terms, table])
 
 
 def _budget_section(tolerances: Tolerances, others: Others) -> Section:
@@ -80,7 +86,8 @@ def _budget_section(tolerances: Tolerances, others: Others) -> Section:
                 row["Exponent in edges"] = _exponent_text(tolerances.exponents[others, name, condition])
             rows.append(row)
     table = Table(_TITLES[others], pd.DataFrame(rows))
-    return Section(_TITLES[others], [_READING[others], table, *figures.budget_figures(tolerances, others)])
+    first, *later = figures.budget_figures(tolerances, others)
+    return Section(_TITLES[others], [_READING[others], first, table, *later])
 
 
 def _weakness_section(tolerances: Tolerances) -> list[Section]:

@@ -41,9 +41,7 @@ def test_a_sweep_that_collapsed_at_once_has_no_budget():
 def test_an_interval_may_leave_the_range_on_both_sides():
     losses = np.zeros((4, 40))
     losses[:, :2] = 1
-    assert (
-        budget_text(IMPERFECTIONS["gain"], find_budget(LEVELS, losses, 0.05, BOOTSTRAP)) == "at least 10 (not resolved)"
-    )
+    assert budget_text(IMPERFECTIONS["gain"], find_budget(LEVELS, losses, 0.05, BOOTSTRAP)) == "at least 10 (uncertain)"
 
 
 @given(st.integers(0, 1000))
