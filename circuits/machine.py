@@ -20,7 +20,7 @@ def memory() -> float:
     """Bytes: the least of the machine's memory, a control group's limit, and what `ulimit -v` or `-d` leaves."""
     import psutil  # `--help` needs this module, but not this function.
 
-    limits = [psutil.virtual_memory().total, _group_limits()[1]]
+    limits = [_installed_memory(), _group_limits()[1]]
     if psutil.LINUX:
         import resource
 
@@ -28,6 +28,13 @@ def memory() -> float:
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 limits.append(max(limit - getattr(psutil.Process().memory_info(), used), 0))
     return min(limits)
+
+
+@cache
+def _installed_memory() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().total)
 
 
 @cache

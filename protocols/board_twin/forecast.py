@@ -89,11 +89,13 @@ def _changed(name: str, twin: BoardTwin, has_hold: bool, seed: int) -> BoardTwin
         # The board has no hold yet, so that stage alone comes from the hardware tier's parts.
         hold = circuits.HARDWARE_PARTS.draw(chip.edge_count, seed)
         return twin.replace(**{key: getattr(hold, key) for key in _HOLD})
+    if name in ("sdil_matched", "clean"):
+        twin = twin.replace(source_resistance=twin.source_resistance[[0, 0]])
     if name == "sdil_matched":
         return twin.replace(threshold_offset=chip.threshold_offset[[0, 0]], device_gain=chip.device_gain[[0, 0]])
     if name == "clean":
         twin = twin.replace(chip=circuits.IDEAL_PARTS.draw(chip.edge_count), day_offsets=None)
-    return twin.replace(clamp_offset=0 * twin.clamp_offset) if name in ("sdil_aimed", "clean") else twin
+    return twin.replace(deliveries=twin.deliveries * [1, 0, 1]) if name in ("sdil_aimed", "clean") else twin
 
 
 def _train(

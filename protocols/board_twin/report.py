@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis import Figure, Interval, Section, Table
 from circuits import Calibration, Recording
+from circuits.arrays import Floats
 from circuits.board.calibration.procedure import NEVER_FITTED
 from protocols.board_twin import figures
 from protocols.board_twin.forecast import VARIANTS, Forecast
@@ -86,6 +87,10 @@ def answer(results: Mapping[str, Any], forecast: Forecast) -> str:
     )
 
 
+def _listed(values: Floats) -> str:
+    return ", ".join(f"{each:.1f}" for each in values)
+
+
 def board_section(calibration: Calibration, runs: int) -> Section:
     twin = calibration.twin
     element, chip, sources = twin.element, twin.chip, list(twin.layout.sources)
@@ -95,12 +100,14 @@ def board_section(calibration: Calibration, runs: int) -> Section:
         "Body effect (√V)": element.body_effect,
         "Gate limits (V)": "{:.2f} to {:.2f}".format(*element.gate_range),
         "Learning rate γ (1/(V·s))": f"{element.learning_rate:,.0f}",
-        "Slew limit (1/s)": element.slew_limit or "none",
+        "Slew limit, falling and rising (1/s)": _listed(twin.slew[0]) if twin.slew is not None else "none",
+        "Share of a reading that does not saturate (%)": 100 * (1 if twin.slew is None else twin.direct_share),
         "Stiffness of the gates' limits (1/s)": twin.limit_stiffness,
-        "Clamp offset, hinge and squared loss (mV)": ", ".join(f"{1e3 * each:.1f}" for each in twin.clamp_offset),
+        "Clamp offset, hinge and squared loss (mV)": _listed(1e3 * twin.deliveries[0, :, 1]),
         "Days with offsets of their own": len(twin.days) or "none",
-        f"Resistance of sources {sources} (Ω)": ", ".join(f"{each:.1f}" for each in twin.source_resistance[sources]),
-        "Their offsets (mV)": ", ".join(f"{1e3 * each:.1f}" for each in twin.source_offset[sources]),
+        f"Resistance of sources {sources}, free copy (Ω)": _listed(twin.source_resistance[0, sources]),
+        "The same, clamped copy (Ω)": _listed(twin.source_resistance[1, sources]),
+        "Their offsets (mV)": _listed(1e3 * twin.source_offset[sources]),
         "Read-out offset, SD (mV)": 1e3 * twin.read_offset[0].std(),
         "Threshold by edge, SD (mV)": 1e3 * chip.threshold_offset[0].std(),
         "Gain by edge, SD (%)": 100 * chip.device_gain[0].std(),
@@ -110,16 +117,11 @@ def board_section(calibration: Calibration, runs: int) -> Section:
         "Amplifier gain mismatch, SD (%)": 100 * np.subtract(*chip.gain).std(),
         "Amplifier offset mismatch, SD (mV)": 1e3 * np.subtract(*chip.input_offset).std(),
     }
-    open_entries = {
-        name.replace(
-            "_", " "
-        ): f"{len(entries)} of {calibration.doubt[name].size} entries are not pinned down one by one."
+    reasons = {
+        name: f"{len(entries)} of {calibration.doubt[name].size} entries are not pinned down one by one."
         for name, entries in calibration.undetermined.items()
-    }
-    undetermined = {
-        **open_entries,
-        **{name.replace("_", " "): f"Not fitted. {why}" for name, why in NEVER_FITTED.items()},
-    }
+    } | {name: f"Not fitted. {why}" for name, why in NEVER_FITTED.items()}
+    undetermined = {name.replace("_", " "): why for name, why in reasons.items()}
     return Section(
         "The calibrated board",
         [

@@ -8,7 +8,9 @@ import numpy as np
 import circuits
 from circuits import BoardTwin, Experiment, Recording
 from circuits.arrays import Floats
+from circuits.board.calibration.response import Response
 from circuits.board.calibration.statics import read_clamped_nodes
+from circuits.board.calibration.twin import Delivery
 
 _NODE_NOISE, _GATE_NOISE = 2e-4, 4e-3
 # The multiplier's offset is large, to suit this board's high learning rate.
@@ -51,12 +53,14 @@ def known_board(seed: int) -> BoardTwin:
         # The two copies' transistors share a package, and so most of their error.
         threshold_offset=chip.threshold_offset[0] + 0.1 * chip.threshold_offset,
         device_gain=chip.device_gain[0] * chip.device_gain**0.25,
-        source_resistance=random.uniform(5, 40, nodes),
+        source_resistance=random.uniform(5, 40, nodes) * np.ones((2, 1)),
         source_offset=random.normal(0, 2e-3, nodes),
         read_gain=random.normal(1, 0.003, (2, nodes)),
         read_offset=random.normal(0, 2e-3, (2, nodes)),
         idle_error=2e-3,
-        nudge_scale=np.array([0.95, 1.0, 0.8]),
+        deliveries=np.array([[Delivery(0.95)] * 2, [Delivery()] * 2, [Delivery(0.95, resistance=15.0)] * 2]),
+        direct_share=0.1,
+        overclamp_gain=1.3,
     )
 
 
@@ -66,6 +70,16 @@ def record(board: BoardTwin, experiments: Sequence[Experiment], seed: int) -> li
     starts = list(random.normal(2.33, 0.01, (len(experiments), len(board.layout.edges))))
     runs = circuits.replay(board, experiments, starts, longest_window=2.5 / board.element.learning_rate, threads=1)
     return [_read(board, each, run, random) for each, run in zip(experiments, runs, strict=True)]
+
+
+def _clamped_outputs(board: BoardTwin, experiment: Experiment, run: circuits.Replay) -> Floats:
+    (scale, offset, resistance), signs, output = board.delivered(experiment), experiment.output_signs, experiment.output
+    shifts = scale * experiment.checkpoint_nudges[:, None] * (experiment.pushes(run.outputs) + offset)
+    states = np.repeat(run.gates, len(experiment.inputs), axis=0), np.tile(experiment.inputs, (len(run.gates), 1))
+    nodes = board.network_nodes(experiment.layout)[output]
+    aim = Response(board, experiment.layout, 0, *states).voltages[:, nodes] + shifts.reshape(-1, 1) * signs / len(signs)
+    held = Response(board, experiment.layout, 1, *states, aim, resistance).voltages[:, nodes]
+    return ((held * board.read_gain[1, output] + board.read_offset[1, output]) @ signs).reshape(run.outputs.shape)
 
 
 def _read(board: BoardTwin, experiment: Experiment, run: circuits.Replay, random: np.random.Generator) -> Recording:
@@ -79,13 +93,12 @@ def _read(board: BoardTwin, experiment: Experiment, run: circuits.Replay, random
     free = board.read_nodes(experiment.layout, gates, inputs)
     held = free[:, experiment.output] + np.array([-0.01, 0.01])
     clamped = read_clamped_nodes(board, gates, inputs, held) if experiment.layout == board.layout else None
-    shifts = board.delivered(experiment)[0] * experiment.checkpoint_nudges[:, None] * experiment.pushes(run.outputs)
     return Recording(
         **vars(experiment),
         learning_time=experiment.steps.astype(float) * board.exposure(experiment),
         gates=noisy(run.gates, _GATE_NOISE),
         outputs=noisy(run.outputs),
-        clamped_outputs=noisy(run.outputs + shifts),
+        clamped_outputs=noisy(_clamped_outputs(board, experiment, run)),
         probe_checkpoints=checkpoints,
         probe_inputs=inputs,
         free_nodes=noisy(free),

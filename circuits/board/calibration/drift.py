@@ -9,14 +9,16 @@ from circuits.board.recordings.recording import Recording
 
 _OPENING = (0.3, 1.0)
 """V: a run's opening lasts until some gate has moved by the second, and counts if one moves by the first."""
+_RESPONSIVE = 0.3
+"""The least share of an offset that must reach its gate."""
 
 
 def opening_offsets(twin: BoardTwin, run: Recording) -> Floats | None:
     """V/s, shape (edges,): the multiplier offsets with which `twin` matches the gates' first moves in `run`.
 
     Runs of one task open alike and far from the gates' limits, so the model's errors cancel between them. An edge with
-    a gap gets NaN. There is no result if the checkpoints miss the opening, with CDS, which hides the offsets, or with
-    overclamping, whose share of time is doubtful.
+    a gap gets NaN, and so does one whose driver is mostly saturated. There is no result if the checkpoints miss the
+    opening, with CDS, which hides the offsets, or with overclamping, whose share of time is doubtful.
     """
     moved = np.abs(run.filled_gates - run.filled_gates[0]).max(axis=1)
     stop = int(np.argmax(np.r_[moved, np.inf] > _OPENING[1]))
@@ -25,4 +27,5 @@ def opening_offsets(twin: BoardTwin, run: Recording) -> Floats | None:
         return None
     speeds = Speeds(twin, run, (gates[1:] + gates[:-1]) / 2, run.visits(steps), run.mean_nudges(steps))
     unexplained = (run.gates[stop - 1] - run.gates[0] - seconds @ speeds.speed) / seconds.sum()
-    return twin.chip_for(run).multiplier_offset + unexplained
+    response = seconds @ speeds.slopes["multiplier_offset"] / seconds.sum()
+    return twin.chip_for(run).multiplier_offset + unexplained / np.where(response < _RESPONSIVE, np.nan, response)

@@ -1,6 +1,6 @@
 """Robust least squares over named parameters with normal priors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from circuits.arrays import Floats
 
 Values = dict[str, Floats]
+_TRUST = 3
+"""A prior's spread is as credible as one seen on this many entries."""
 
 
 class Prior(NamedTuple):
@@ -59,6 +61,19 @@ class Fit(NamedTuple):
     def doubt(self) -> Values:
         """The share of each prior's spread that the data leave: near 1 where they say nothing."""
         return split(self.priors, np.sqrt(np.diag(np.linalg.inv(self.curvature))))
+
+    def learn_spreads(self, names: Collection[str]) -> tuple[dict[str, Prior], Floats]:
+        """The priors, with those of `names` as wide as their entries suggest, and the point that keeps the values.
+
+        This is MacKay's update, in which an entry counts as far as the data determine it.
+        """
+        priors, distances, doubt = dict(self.priors), split(self.priors, self.point), self.doubt
+        for name in priors.keys() & names:
+            known = np.sum(1 - doubt[name] ** 2)
+            factor = np.sqrt((distances[name] @ distances[name] + _TRUST) / (known + _TRUST))
+            priors[name] = priors[name]._replace(spread=priors[name].spread * factor)
+            distances[name] = distances[name] / factor
+        return priors, np.concatenate([*distances.values()])
 
     def draw(self, count: int) -> list[Values]:
         """Values that the data allow as well. The doubt that the noise leaves is widened by how far the fit would move
@@ -112,17 +127,17 @@ def fit(
     """
     point = np.zeros(sum(np.size(prior.centre) for prior in priors.values())) if start is None else start
     parts = misfit(values_at(priors, point))
-    best, lowest = _linearise(priors, point, parts), _cost(parts, point)
+    best = _linearise(priors, point, parts)
     for _ in range(trials):
         damped = best.curvature + damping * np.eye(len(point))
         step = np.linalg.solve(damped, best.gradients.sum(axis=0) + best.point)
         point = best.point - step / max(1, np.abs(step).max() / 3)
         parts = misfit(values_at(priors, point))
-        gain = lowest - _cost(parts, point)
+        gain = best.cost - _cost(parts, point)
         if gain > 0:
-            best, lowest, damping = _linearise(priors, point, parts), lowest - gain, damping / 3
+            best, damping = _linearise(priors, point, parts), damping / 3
         else:
             damping = max(10 * damping, 10.0)
-        if abs(gain) < 2e-3 * lowest:
+        if abs(gain) < 2e-3 * best.cost:
             break
     return best

@@ -1,13 +1,12 @@
 """A first fit of learning, to the gates' moves between neighbouring checkpoints."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.board.calibration.fitting import Misfit, Values, fit, values_at
+from circuits.board.calibration.fitting import Fit, Misfit, Values, fit, values_at
 from circuits.board.calibration.speeds import Speeds
 from circuits.board.calibration.twin import BoardTwin
 from circuits.board.calibration.unknowns import Unknowns
@@ -101,7 +100,7 @@ def find_intervals(run: Recording, pace: float) -> Intervals | None:
 def _whitening(twin: BoardTwin, intervals: Intervals, pace: float) -> Floats:
     """The speeds are found at doubtful gates and drops. Counted as exact, those would shrink every gain."""
     speeds, seconds = intervals.speeds(twin), intervals.seconds
-    (low, high), reach = twin.limits_for(intervals.run), np.abs(intervals.moves) / 2 + _NEAR_LIMIT
+    (low, high), reach = twin.driver_in(intervals.run).limits, np.abs(intervals.moves) / 2 + _NEAR_LIMIT
     limited = (intervals.gates - reach < low) | (intervals.gates + reach > high)
     noise = np.hypot(
         2 * twin.element.learning_rate * speeds.typical_drop * _DROP_NOISE, _LIMITED_SPEED_NOISE * pace * limited
@@ -131,18 +130,13 @@ class IntervalMisfit:
         return Misfit(residuals, slopes)
 
 
-def fit_intervals(unknowns: Unknowns, all_intervals: Sequence[Intervals]) -> tuple[Floats, float]:
-    """The best point of the priors, which is their centre if there are no intervals, and its cost."""
-    point, cost = np.zeros(unknowns.size), 0.0
+def fit_intervals(unknowns: Unknowns, all_intervals: Sequence[Intervals], point: Floats, trials: int) -> Fit:
+    """From `point` on, with the weights that suit it."""
+    guess = unknowns.build(values_at(unknowns.priors, point))
+    parts = [IntervalMisfit(unknowns, guess, each) for each in all_intervals]
 
-    def misfit(parts: Sequence[IntervalMisfit], values: Values) -> list[Misfit]:
+    def misfit(values: Values) -> list[Misfit]:
         twin = unknowns.build(values)
-        return [part(twin) for part in parts]
+        return [part(twin) for part in parts] or [Misfit(np.zeros(0), lambda: np.zeros((0, unknowns.size)))]
 
-    # The weights depend on the learning rate, so a rough fit comes first.
-    for trials in (3, 2) if all_intervals else ():
-        guess = unknowns.build(values_at(unknowns.priors, point))
-        parts = [IntervalMisfit(unknowns, guess, each) for each in all_intervals]
-        found = fit(partial(misfit, parts), unknowns.priors, point, trials)
-        point, cost = found.point, found.cost
-    return point, cost
+    return fit(misfit, unknowns.priors, point, trials)

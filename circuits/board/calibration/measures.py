@@ -1,10 +1,9 @@
-"""What recordings show with no fit: the controller's scales, the gates' limits and pace, and the days."""
+"""What recordings show with no fit: the windows' length, the gates' limits and pace, and the days."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from circuits.arrays import Floats
 from circuits.board.calibration.fitting import Values
 from circuits.board.calibration.twin import BoardTwin
 from circuits.board.recordings.experiment import CLAMPS
@@ -14,45 +13,34 @@ from circuits.exceptions import InputError
 _NIGHT = 6.0
 """Hours without a run that end a day."""
 _MOST_DAYS = 8
+_RESTING = 3
+"""Gates that must rest at a limit."""
 _VISIBLE = 0.02
 """V, RMS over the gates: less movement than this may be noise."""
 
 
-def measure_controller(twin: BoardTwin, recordings: Sequence[Recording]) -> BoardTwin:
-    """How much of its commanded shift and of its set window each kind of clamp delivers."""
-    nudge_scale, time_scale = np.ones((2, len(CLAMPS)))
+def measure_windows(twin: BoardTwin, recordings: Sequence[Recording]) -> BoardTwin:
+    """How much of its set window each kind of clamp delivers."""
+    time_scale = np.ones(len(CLAMPS))
     for index, clamp in enumerate(CLAMPS):
-        runs = [each for each in recordings if each.clamp == clamp]
         # An overclamp that is not normalised shortens its windows by the error, so their sum shows no scale.
-        if runs and clamp != "overclamp":
+        if clamp != "overclamp" and (runs := [each for each in recordings if each.clamp == clamp]):
             planned = [each.steps[-1] * BoardTwin.nominal(each.layout).exposure(each) for each in runs]
             time_scale[index] = sum(each.learning_time[-1] for each in runs) / max(sum(planned), 1e-30) or 1.0
-        shifts = [_shifts(each) for each in runs if each.clamped_outputs is not None]
-        slopes = [
-            np.polyfit(each[0], each[1], 1)[0] for each in shifts if each.size and each[0].min() < 0 < each[0].max()
-        ]
-        nudge_scale[index] = np.median(slopes) if slopes else 1.0
-    return twin.replace(nudge_scale=nudge_scale, time_scale=time_scale)
-
-
-def _shifts(run: Recording) -> Floats:
-    """Commanded and delivered."""
-    assert run.clamped_outputs is not None
-    shifts = np.array([run.checkpoint_nudges[:, None] * run.pushes(run.outputs), run.clamped_outputs - run.outputs])
-    return shifts[:, (shifts[0] != 0) & np.isfinite(shifts[1])]
+    return twin.replace(time_scale=time_scale)
 
 
 def measure_gates(twin: BoardTwin, recordings: Sequence[Recording]) -> tuple[BoardTwin, Values]:
-    """The gates' start and limits. A limit is known only if some gate came to rest at it."""
+    """The gates' start and limits. A limit is known only if several gates came to rest at it: one alone may just
+    have found its balance there."""
     paths = [each.filled_gates for each in recordings]
     gates, first = np.vstack(paths), np.array([path[0] for path in paths])
     extremes, nominal = np.array([gates.min(), gates.max()]), twin.element.gate_range
-    rested = np.zeros(2, bool)
+    resting = np.zeros((gates.shape[1], 2), bool)
     for each, path in zip(recordings, paths, strict=True):
         near = np.abs(path[:, :, None] - extremes) < 0.02 * np.ptp(extremes)
-        rested |= (
-            np.tensordot(np.diff(each.learning_time), near[1:] & near[:-1], 1) > 0.1 * each.learning_time[-1]
-        ).any(axis=0)
+        resting |= np.tensordot(np.diff(each.learning_time), near[1:] & near[:-1], 1) > 0.1 * each.learning_time[-1]
+    rested = resting.sum(axis=0) >= min(_RESTING, len(resting) / 3)
     low, high = np.where(rested, extremes, [min(extremes[0], nominal[0]), max(extremes[1], nominal[1])])
 
     # An edge that came near a limit shows its own, and the others get a typical one.

@@ -29,7 +29,8 @@ def plan_windows(twin: BoardTwin, experiment: Experiment, longest_window: float 
     # Within a turn the board cycles through its samples too fast for the gates to follow.
     batch = math.gcd(*map(len, experiment.turns)) if experiment.alternates else samples
     seconds = (_PASS if experiment.clamp == "standard" else _OVERCLAMPED_PASS) / element.learning_rate
-    fastest = max((element.slew_limit or 0) + twin.limit_stiffness, 1 / seconds)
+    saturation = (element.slew_limit or 0) if twin.slew is None else twin.slew[0].max()
+    fastest = max(saturation + twin.limit_stiffness, 1 / seconds)
     longest = longest_window or 1 / fastest / (max(map(len, experiment.turns)) if experiment.alternates else samples)
     most = max(longest / twin.exposure(experiment), 1.0)
     if not experiment.alternates:

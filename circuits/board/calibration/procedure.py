@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from circuits.board.calibration import measures, statics
+from circuits.board.calibration.clamping import fit_clamps
 from circuits.board.calibration.fitting import Fit, Values
 from circuits.board.calibration.intervals import find_intervals, fit_intervals
 from circuits.board.calibration.trajectories import fit_trajectories
 from circuits.board.calibration.twin import BoardTwin
-from circuits.board.calibration.unknowns import Unknowns
+from circuits.board.calibration.unknowns import SCATTERED, Unknowns
 from circuits.board.recordings.recording import Recording
 from circuits.exceptions import InputError
 
@@ -21,7 +22,7 @@ NEVER_FITTED = {
 }
 """What keeps its nominal value in every calibration, and why."""
 _ALTERNATIVES = 6
-_CLEARLY_LESS = 0.85
+_CLEARLY_LESS = 0.95
 
 
 class Calibration(NamedTuple):
@@ -63,7 +64,7 @@ def calibrate(recordings: Sequence[Recording]) -> Calibration:
         days=measures.find_days(recordings),
     )
     pace = measures.measure_pace(recordings)
-    twin, doubt = measures.measure_gates(measures.measure_controller(twin, recordings), recordings)
+    twin, doubt = measures.measure_gates(measures.measure_windows(twin, recordings), recordings)
     for copy, fit_copy in (("free", statics.fit_free_copy), ("clamped", statics.fit_clamped_copy)):
         if probes := statics.choose_probes(recordings, copy):
             twin, copy_doubt = fit_copy(twin, probes)
@@ -72,7 +73,7 @@ def calibrate(recordings: Sequence[Recording]) -> Calibration:
             raise InputError(
                 "No node was read at a checkpoint whose gates are known, so the voltages cannot be fitted."
             )
-    unknowns, found = _fit_learning(twin, recordings, pace)
+    unknowns, found = _fit_learning(fit_clamps(twin, recordings), recordings, pace)
     alternatives = tuple(map(unknowns.build, found.draw(_ALTERNATIVES)))
     return Calibration(unknowns.build(found.values), doubt | found.doubt, alternatives)
 
@@ -80,11 +81,21 @@ def calibrate(recordings: Sequence[Recording]) -> Calibration:
 def _fit_learning(twin: BoardTwin, recordings: Sequence[Recording], pace: float) -> tuple[Unknowns, Fit]:
     """Each stage replays further than the last, and starts from its result."""
     intervals = [each for run in recordings if (each := find_intervals(run, pace))]
-    plain, saturating = (Unknowns(twin, recordings, pace, saturates) for saturates in (False, True))
-    (point, cost), (saturating_point, saturating_cost) = (
-        fit_intervals(each, intervals) for each in (plain, saturating)
-    )
+
+    def first_fit(saturates: bool) -> tuple[Unknowns, Fit]:
+        # The weights depend on the learning rate, so a rough fit comes first.
+        unknowns = Unknowns(twin, recordings, pace, saturates)
+        rough = fit_intervals(unknowns, intervals, np.zeros(unknowns.size), trials=3)
+        return unknowns, fit_intervals(unknowns, intervals, rough.point, trials=3)
+
+    plain, saturating = first_fit(False), first_fit(True)
     # A slew limit that the board does not have would mimic its diodes a little, and spoil the rest.
-    unknowns, point = (saturating, saturating_point) if saturating_cost < _CLEARLY_LESS * cost else (plain, point)
-    point = fit_trajectories(unknowns, recordings, intervals, point, whole=False, trials=3).point
-    return unknowns, fit_trajectories(unknowns, recordings, intervals, point, whole=True, trials=4)
+    unknowns, found = saturating if saturating[1].cost < _CLEARLY_LESS * plain[1].cost else plain
+    for _ in range(2):
+        unknowns.priors, point = found.learn_spreads(SCATTERED)
+        found = fit_intervals(unknowns, intervals, point, trials=3)
+    alternates = any(run.alternates for run in recordings)
+    found = fit_trajectories(unknowns, recordings, intervals, found.point, whole=False, trials=2 if alternates else 3)
+    if alternates:
+        found = fit_trajectories(unknowns, recordings, intervals, found.point, whole=True, trials=3)
+    return unknowns, found

@@ -3,13 +3,14 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from circuits import machine
 from circuits.arrays import Floats
+from circuits.board.calibration import leads
+from circuits.board.calibration.driver import MEMORY, with_driver
 from circuits.board.calibration.paths import Path, Plan, plan_windows
 from circuits.board.calibration.twin import BoardTwin
 from circuits.board.recordings.experiment import Experiment
@@ -17,7 +18,6 @@ from circuits.checks import finite_array
 from circuits.exceptions import InputError
 from circuits.learning.conditions import choose_condition
 from circuits.learning.corrections import CDS, NO_CORRECTION, Correction
-from circuits.learning.rule_compiler import Edge
 from circuits.training.results import Training
 from circuits.training.runs import Run
 from circuits.training.train import resume, train
@@ -100,13 +100,13 @@ def trace(
     by_length = [sorted(group, key=lambda index: -np.ptp(experiments[index].steps)) for group in alike.values()]
     for members in (group[first : first + size] for group in by_length for first in range(0, len(group), size)):
         first = experiments[members[0]]
-        plan, limits = plan_windows(twin, first, longest_window), twin.limits_for(first)
+        plan, edges = plan_windows(twin, first, longest_window), len(first.edges)
         runs = [
             Run(
                 twin.task(experiments[index]),
-                parts=twin.chip_for(experiments[index]),
-                gates=np.clip(
-                    finite_array("initial_gates", initial_gates[index], limits.shape[1:]), *twin.element.gate_range
+                parts=leads.chip_with_leads(twin, experiments[index]),
+                gates=leads.padded(
+                    finite_array("initial_gates", initial_gates[index], (edges,)).clip(*twin.element.gate_range), first
                 ),
                 exposure=twin.exposure(experiments[index]) * plan.merged,
             )
@@ -115,17 +115,17 @@ def trace(
         horizon = min(max(np.ptp(experiments[index].steps) for index in members) / plan.merged, most_windows)
         every = plan.batch * (1 if first.alternates else math.ceil(max(horizon, 1) / plan.batch / _RECORDS))
         start = train(
-            twin.replace(slew_limit=None).network_for(first.layout),
+            leads.network_with_leads(twin, first),
             runs,
             epochs=0,
-            correction=_with_driver(correction or (CDS if first.correction == "cds" else NO_CORRECTION)),
+            correction=with_driver(correction or (CDS if first.correction == "cds" else NO_CORRECTION)),
             batch=plan.batch,
             record_every=every,
             seed=seed,
             threads=threads,
         )
-        start.state.memory[:, -7:] = np.broadcast_arrays(*twin.saturation.flat, *limits, twin.limit_stiffness)
-        records = _train_legs(twin, first, start, plan, horizon, threads)
+        start.state.memory[:, -MEMORY:] = leads.padded(twin.driver_in(first).memory, first)
+        records = _train_legs(twin, first, start, plan, horizon, threads)[..., :edges]
         for index, own in zip(members, records, strict=True):
             paths[index] = Path(
                 experiments[index],
@@ -136,21 +136,6 @@ def trace(
                 most_windows * plan.merged,
             )
     return [paths[index] for index in range(len(experiments))]
-
-
-@lru_cache(maxsize=16)
-def _with_driver(correction: Correction) -> Correction:
-    """The board's driver, and the diodes that limit its gate. Their values follow the correction's own memory."""
-    rule, at = correction.rule, correction.memory
-
-    def driven(edge: Edge) -> float:
-        memory, gate, asked = edge.memory, edge.gate, rule(edge)
-        slowest, fastest = memory[at] * (memory[at + 2] - gate), memory[at + 1] * (memory[at + 3] - gate)
-        # Comparisons let a NaN through, so that the run still fails.
-        speed = slowest if asked < slowest else fastest if asked > fastest else asked
-        return float(speed - memory[at + 6] * (min(gate - memory[at + 4], 0.0) + max(gate - memory[at + 5], 0.0)))
-
-    return dataclasses.replace(correction, rule=driven, memory=at + 7)
 
 
 def _legs(experiment: Experiment, plan: Plan, every: int, horizon: float) -> Iterator[tuple[int, int]]:

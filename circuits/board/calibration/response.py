@@ -6,12 +6,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.board.calibration.twin import BoardTwin
+from circuits.board.calibration.twin import STIFF, BoardTwin
 from circuits.board.recordings.experiment import Layout
 from circuits.network.graph import Network
 from circuits.solving.steady_state import solve
 
-HOLDING_RESISTANCE = 1e-3
 _STEP = 1e-6
 """V, of finite differences."""
 _LEAK = 1e-9
@@ -19,28 +18,36 @@ _LEAK = 1e-9
 
 
 @lru_cache
-def _with_outputs_held(network: Network) -> Network:
+def _with_outputs_held(network: Network, resistance: float) -> Network:
     driven = (*network.sources, *network.output_nodes)
     return dataclasses.replace(
         network,
         sources=driven,
         outputs=(min(set(range(network.node_count)) - set(driven)),),  # A network needs one; it is not read.
-        source_resistance=(*network.source_resistances, *[HOLDING_RESISTANCE] * len(network.output_nodes)),
+        source_resistance=(*network.source_resistances, *[resistance] * len(network.output_nodes)),
     )
 
 
 class Response:
     """Many states of the free (0) or the clamped (1) `copy`, one for each row of `gates` and of commanded `inputs`.
 
-    The output nodes float, unless `held` gives their true voltages. Nodes are numbered as in the twin's network.
+    The output nodes float, unless they are `held` at true voltages, through a `resistance`. Nodes are numbered as in
+    the twin's network.
     """
 
     def __init__(
-        self, twin: BoardTwin, layout: Layout, copy: int, gates: Floats, inputs: Floats, held: Floats | None = None
+        self,
+        twin: BoardTwin,
+        layout: Layout,
+        copy: int,
+        gates: Floats,
+        inputs: Floats,
+        held: Floats | None = None,
+        resistance: float = STIFF,
     ) -> None:
-        network, applied = twin.network_for(layout), inputs + twin.source_offset[list(layout.sources)]
+        network, applied = twin.network_for(layout, copy), inputs + twin.source_offset[list(layout.sources)]
         if held is not None:
-            network, applied = _with_outputs_held(network), np.hstack([applied, held])
+            network, applied = _with_outputs_held(network, resistance), np.hstack([applied, held])
         self.network, self.applied = network, applied
         self.voltages = solve(network, gates, applied, chip=twin.chip, twin=copy)
         self._gates, self._gain = gates - twin.chip.threshold_offset[copy], twin.chip.device_gain[copy]
@@ -78,6 +85,12 @@ class Response:
     def by_current(self) -> Floats:
         """Ω: each node's derivative by a further current along each edge, shape (states, nodes, edges)."""
         return self._impedance[:, :, self._second] - self._impedance[:, :, self._first]
+
+    @property
+    def by_source_resistance(self) -> Floats:
+        """V/Ω: each node's derivative by each source's resistance, shape (states, nodes, sources and held outputs)."""
+        drawn = (self.applied - self.voltages[:, list(self.network.sources)]) / self.network.source_resistances
+        return -self.by_applied * drawn[:, None]
 
     @cached_property
     def by_applied(self) -> Floats:

@@ -31,11 +31,12 @@ class Speeds:
         outputs: Floats | None = None,
     ) -> None:
         self._twin, self._run, self._chip = twin, run, twin.chip_for(run)
+        self._driver = twin.driver_in(run)
         self._moment, sample = np.nonzero(visits)
         self._starts = np.searchsorted(self._moment, np.arange(len(gates)))
         self._gates, inputs = gates[self._moment], run.inputs[sample]
         self._free = free = Response(twin, run.layout, 0, self._gates, inputs)
-        self._nodes, self._signs = list(free.network.output_nodes), np.array([1.0, -1.0][: len(run.output)])
+        self._nodes, self._signs = list(free.network.output_nodes), run.output_signs
 
         own = free.voltages[:, self._nodes] @ self._signs
         errors = shortfalls(own, twin.task(run).targets[sample, 0], run.loss)
@@ -43,13 +44,15 @@ class Speeds:
             read = run.shortfalls(outputs)[self._moment, sample]
             errors = np.where(np.isnan(read), errors, read)
         self._unmet, errors = errors != 0, errors + twin.idle_error_in(run) * np.sign(run.targets[sample])
-        scale, offset = twin.delivered(run)
+        scale, offset, resistance = twin.delivered(run)
         self._errors, self._taught, self._nudge = errors, errors != 0, scale * nudges[self._moment]
         aim = errors + offset if run.clamp == "standard" else np.sign(errors) * run.label - own
         self._push = self._nudge * aim * self._taught
         held = free.voltages[:, self._nodes] + self._push[:, None] * self._signs / len(self._signs)
 
-        self._held = Response(twin, run.layout, 1, self._gates[self._taught], inputs[self._taught], held[self._taught])
+        self._held = Response(
+            twin, run.layout, 1, self._gates[self._taught], inputs[self._taught], held[self._taught], resistance
+        )
         self._off = ~self._taught | (run.correction == "cds")
         self._floating = Response(twin, run.layout, 1, self._gates[self._off], inputs[self._off])
         self._share_time(visits[self._moment, sample])
@@ -85,14 +88,18 @@ class Speeds:
             for side, drop in zip((self._side, 1), self._drops, strict=True)
         ]
         self._contrast = first**2 - second**2
-        reading = element.learning_rate * self._contrast + (-chip.pedestal if self._side else chip.multiplier_offset)
-        rates, rails = self._twin.saturation[..., None, None]
-        self._room = rails - self._gates
-        slowest, fastest = rates * self._room
-        self._limited = np.array([reading < slowest, reading > fastest]) * self._share[:, None]
-        self._follows = self._share[:, None] - self._limited.sum(axis=0)
-        self._beyond = self._gates - np.clip(self._gates, *self._twin.limits_for(self._run))
-        self._speeds = np.clip(reading, slowest, fastest) - self._twin.limit_stiffness * self._beyond
+        self._reading = element.learning_rate * self._contrast
+        self._reading += -chip.pedestal if self._side else chip.multiplier_offset
+        driver, share = self._driver, self._share[:, None]
+        asked, self._room = driver.stored * self._reading + driver.offset, driver.rails[:, None, None] - self._gates
+        slowest, fastest = driver.rates[:, None, None] * self._room
+        self._limited = np.array([asked < slowest, asked > fastest]) * share
+        self._unlimited = share - self._limited.sum(axis=0)
+        self._follows = driver.direct * share + driver.stored * self._unlimited
+        self._beyond = self._gates - np.clip(self._gates, *driver.limits)
+        self._speeds = (
+            driver.direct * self._reading + np.clip(asked, slowest, fastest) - driver.stiffness * self._beyond
+        )
         self.speed = self._sum(self._share[:, None] * self._speeds)
         """V/s, shape (moments, edges)."""
 
@@ -148,7 +155,7 @@ class Speeds:
             states += (self._by_amplified[0] * self._chip.gain[0])[..., None] * self._free.across(nodes)
         if self._run.clamp != "standard":
             states -= (self._by_error * (np.sign(self._errors) * self._unmet)[:, None])[..., None] * output[:, None]
-        braking = self._sum(np.tensordot(self._twin.saturation[0], self._limited, 1))
+        braking = self._sum(np.tensordot(self._driver.rates, self._limited, 1))
         braking += self._twin.limit_stiffness * self._sum(self._share[:, None] * (self._beyond != 0))
         return self._sum(states) + self._by_clamped_copy[0] - braking[..., None] * np.eye(braking.shape[1])
 
@@ -163,12 +170,19 @@ class Speeds:
         if self._side:
             by_gain, by_offset = ([0 * each[0], each[0] + each[1]] for each in (by_gain, by_offset))
         by_push = self._through_held @ self._signs / len(self._signs) * (self._nudge * self._taught)[:, None]
-        follows = self._sum(self._follows)
+        twin, overclamped, follows = self._twin, self._run.clamp != "standard", self._sum(self._follows)
+        by_rates = self._sum(np.moveaxis(self._limited * self._room, 0, -1))
+        by_stored = self._sum(self._unlimited * self._reading)[..., None]
+        by_direct = self._sum(self._share[:, None] * self._reading)[..., None]
         return {
             "learning_rate": self._sum(self._follows * self._contrast)[..., None],
-            "slew_rates": self._sum(np.moveaxis(self._limited * self._room, 0, -1)),
-            "slew_rails": self._sum(np.moveaxis(self._limited, 0, -1)) * self._twin.saturation[0],
-            "clamp_offset": self._sum(by_push)[..., None] * (self._run.clamp == "standard"),
+            "slew_rates": by_rates * twin.overclamp_slew**overclamped,
+            "slew_rails": self._sum(np.moveaxis(self._limited, 0, -1)) * self._driver.rates,
+            "direct_odds": (by_direct - by_stored * twin.overclamp_gain**overclamped) * (1 - twin.direct_share) ** 2,
+            "overclamp_gain": by_stored * (1 - twin.direct_share) * overclamped,
+            "overclamp_offset": self._sum(self._unlimited) * overclamped,
+            "overclamp_slew": (by_rates @ self._driver.rates)[..., None] / twin.overclamp_slew * overclamped,
+            "clamp_offset": self._sum(by_push)[..., None] * (not overclamped),
             "idle_error": self._sum(self._by_error)[..., None] * bool(self._twin.idle_error_in(self._run)),
             "multiplier_offset": follows * (not self._side),
             "pedestal": -follows * self._side,

@@ -1,19 +1,21 @@
 """Fit what sets the node voltages: jumpers, the transistor law, the sources and the read-out."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from circuits.arrays import Floats
-from circuits.board.calibration.fitting import Misfit, Prior, Values, fit
+from circuits.board.calibration.fitting import Fit, Misfit, Prior, Values, fit
 from circuits.board.calibration.response import Response
 from circuits.board.calibration.twin import BoardTwin
 from circuits.board.recordings.experiment import Pairs, known_mean
 from circuits.board.recordings.recording import Recording
 
-_NOISE = 4e-3
-"""V. Several times the true misfit, which is systematic: counted as independent, it would swamp the priors."""
+_NOISE, _SYSTEMATIC = 4e-3, 4
+"""V: a first guess of a reading's noise. Then it is this many times the misfit, which is mostly systematic: counted as
+independent, it would swamp the priors."""
 _READ_NOISE = 2e-4
 _PROBES = 1000
 
@@ -22,6 +24,7 @@ class Probes(NamedTuple):
     gates: Floats
     inputs: Floats
     nodes: Floats
+    free_nodes: Floats
 
 
 def choose_probes(recordings: Sequence[Recording], copy: str) -> Probes | None:
@@ -34,7 +37,7 @@ def choose_probes(recordings: Sequence[Recording], copy: str) -> Probes | None:
             kept = each.sure_probes[read[each.sure_probes]]
             checkpoints, gates = each.probe_checkpoints[kept], each.filled_gates
             moved = np.abs(np.diff(gates, axis=0, prepend=np.inf)).max(axis=1)
-            parts.append((gates[checkpoints], each.probe_inputs[kept], nodes[kept]))
+            parts.append((gates[checkpoints], each.probe_inputs[kept], nodes[kept], each.free_nodes[kept]))
             weights.append(np.clip(moved, 0.01, 0.5)[checkpoints])
     if not sum(map(len, weights)):
         return None
@@ -79,9 +82,18 @@ def _own_slopes(twin: BoardTwin, copy: int, state: Response) -> Values:
     }
 
 
-def _misfit(readings: Floats, probes: Probes, slopes: Callable[[], Iterable[Floats]]) -> list[Misfit]:
-    residuals = (readings - probes.nodes).ravel() / _NOISE
-    return [Misfit(residuals, lambda: np.concatenate([*slopes()], axis=2).reshape(len(residuals), -1) / _NOISE)]
+def _fit_readings(
+    misses: Callable[[Values], tuple[Floats, Callable[[], Iterable[Floats]]]], priors: Mapping[str, Prior]
+) -> Fit:
+    """`misses` gives volts of shape (probes, nodes), and their slopes by each prior in turn."""
+
+    def misfit(noise: float, values: Values) -> list[Misfit]:
+        volts, slopes = misses(values)
+        return [Misfit(volts.ravel() / noise, lambda: np.dstack([*slopes()]).reshape(volts.size, -1) / noise)]
+
+    rough = fit(partial(misfit, _NOISE), priors, trials=5)
+    noise = _SYSTEMATIC * max(np.sqrt(np.nanmean(misses(rough.values)[0] ** 2)), _READ_NOISE)
+    return fit(partial(misfit, noise), priors, rough.point)
 
 
 def fit_free_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values]:
@@ -106,13 +118,13 @@ def fit_free_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values]:
         return twin.replace(
             threshold=float(values["threshold"]),
             body_effect=float(values["body_effect"]),
-            source_resistance=resistance,
+            source_resistance=np.tile(resistance, (2, 1)),
             source_offset=offset,
             **{name: np.tile(values[name], (2, 1)) for name in ("threshold_offset", "device_gain")},
             **{name: np.tile(values[name], (2, 1)) for name in ("read_gain", "read_offset")},
         )
 
-    def misfit(values: Values) -> list[Misfit]:
+    def misses(values: Values) -> tuple[Floats, Callable[[], Iterable[Floats]]]:
         built = build(values)
         state = Response(built, layout, 0, probes.gates, probes.inputs)
         readings = _read(built, 0, state)
@@ -120,14 +132,13 @@ def fit_free_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values]:
         def slopes() -> Iterable[Floats]:
             own, by_source = _own_slopes(built, 0, state), state.by_applied[:, index]
             moved = built.replace(body_effect=built.element.body_effect + 1e-3)
-            drawn = (state.applied - state.voltages[:, index[sources]]) / values["source_resistance"]
             yield own["threshold_offset"].sum(axis=2, keepdims=True)
             yield (moved.read_nodes(layout, probes.gates, probes.inputs) - readings)[..., None] / 1e-3
-            yield from (-by_source * drawn[:, None], by_source, *own.values())
+            yield from (state.by_source_resistance[:, index], by_source, *own.values())
 
-        return _misfit(readings, probes, slopes)
+        return readings - probes.nodes, slopes
 
-    found = fit(misfit, priors)
+    found = _fit_readings(misses, priors)
     return build(found.values), found.doubt
 
 
@@ -143,9 +154,12 @@ def read_clamped_nodes(twin: BoardTwin, gates: Floats, inputs: Floats, output_re
 
 
 def fit_clamped_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values]:
-    """How the clamped copy's transistors and read-out differ from the free copy's."""
-    output, index = list(twin.layout.output), twin.network_nodes(twin.layout)
+    """How the clamped copy's sources, transistors and read-out differ from the free copy's."""
+    output, sources, index = list(twin.layout.output), list(twin.layout.sources), twin.network_nodes(twin.layout)
+    # Edges learn from the small difference of the copies. What the model misses in both must not count toward it.
+    nodes = probes.nodes + np.nan_to_num(twin.read_nodes(twin.layout, probes.gates, probes.inputs) - probes.free_nodes)
     priors = {
+        "source_resistance": Prior(twin.source_resistance[0, sources], 0.3, logarithmic=True),
         "threshold_offset": Prior(twin.chip.threshold_offset[0], 0.005),
         "device_gain": Prior(twin.chip.device_gain[0], 0.01, logarithmic=True),
         "read_gain": Prior(twin.read_gain[0], 0.005),
@@ -153,20 +167,25 @@ def fit_clamped_copy(twin: BoardTwin, probes: Probes) -> tuple[BoardTwin, Values
     }
 
     def build(values: Values) -> BoardTwin:
-        return twin.replace(**{name: np.array([priors[name].centre, row]) for name, row in values.items()})
+        rows, resistance = (
+            {name: np.array([priors[name].centre, row]) for name, row in values.items()},
+            twin.source_resistance.copy(),
+        )
+        resistance[:, sources] = rows["source_resistance"]
+        return twin.replace(**rows | {"source_resistance": resistance})
 
-    def misfit(values: Values) -> list[Misfit]:
+    def misses(values: Values) -> tuple[Floats, Callable[[], Iterable[Floats]]]:
         built = build(values)
-        state = _clamped_state(built, probes.gates, probes.inputs, probes.nodes[:, output])
+        state = _clamped_state(built, probes.gates, probes.inputs, nodes[:, output])
 
         def slopes() -> Iterable[Floats]:
             # An error in reading an output moves the voltage at which it is taken to be held.
             own, by_held = _own_slopes(built, 1, state), state.by_applied[:, index, -len(output) :]
             own["read_gain"][:, :, output] -= by_held * state.applied[:, None, -len(output) :]
             own["read_offset"][:, :, output] -= by_held
-            return own.values()
+            return state.by_source_resistance[:, index, : len(sources)], *own.values()
 
-        return _misfit(_read(built, 1, state), probes, slopes)
+        return _read(built, 1, state) - nodes, slopes
 
-    found = fit(misfit, priors)
+    found = _fit_readings(misses, priors)
     return build(found.values), {f"clamped_{name}": doubt for name, doubt in found.doubt.items()}

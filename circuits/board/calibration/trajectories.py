@@ -1,4 +1,4 @@
-"""The last fit of learning, to whole runs replayed from their initial gates."""
+"""The last fit of learning, to replayed runs."""
 
 import itertools
 from collections.abc import Sequence
@@ -20,7 +20,9 @@ from circuits.board.recordings.recording import Recording
 _GATE_NOISE, _OUTPUT_NOISE = 0.25, 4e-3
 """V: misses of a replay that count as small."""
 _CHECKPOINTS, _WINDOWS = 30, 20_000
-"""Of one run, at most."""
+"""Of one run, at most. A piece gets a third of the windows."""
+_RUNS = 12
+"""Replayed in one fit, at most."""
 _STRAIGHT = 0.8
 """V: the farthest that a gate moves in one step of the derivatives."""
 _GROWTH = 0.1
@@ -102,6 +104,12 @@ def _pieces(run: Recording) -> list[Recording]:
     return [run.piece(*ends) for ends in itertools.pairwise(np.unique([0, *cuts, len(run.steps) - 1]))] or [run]
 
 
+def _varied(runs: Sequence[Recording]) -> list[Recording]:
+    """Spread evenly over the clamps, losses and periods."""
+    ordered = sorted(runs, key=lambda run: (run.kind, run.period))
+    return [ordered[index] for index in np.linspace(0, len(runs) - 1, min(_RUNS, len(runs))).round().astype(int)]
+
+
 def fit_trajectories(
     unknowns: Unknowns,
     runs: Sequence[Recording],
@@ -113,22 +121,23 @@ def fit_trajectories(
     """Each run is one part of the fit. Its `intervals` still count, as they show moves too small to see in a replay.
 
     In a `whole` replay, a gate that has gone to the wrong limit hardly answers the parameters. Pieces that each start
-    from recorded gates do not have that fault, so they are fitted first.
+    from recorded gates do not have that fault, so they are fitted first. Only runs that alternate are ever replayed
+    whole, since their checkpoints hide the gates' speed.
     """
     guess = unknowns.build(values_at(unknowns.priors, start))
     closer = {each.run: IntervalMisfit(unknowns, guess, each) for each in intervals}
-    pieces = {run: [run] if whole else _pieces(run) for run in runs}
+    pieces = {run: [run] if whole and run.alternates else _pieces(run) for run in _varied(runs)}
     flat = list(itertools.chain(*pieces.values()))
 
     def misfit(values: Values) -> list[Misfit]:
         twin = unknowns.build(values)
         paths = iter(
-            trace(twin, flat, [each.filled_gates[0] for each in flat], most_windows=_WINDOWS // (1 if whole else 2))
+            trace(twin, flat, [each.filled_gates[0] for each in flat], most_windows=_WINDOWS // (1 if whole else 3))
         )
-        parts = {
-            run: [_misfit(unknowns, twin, each, next(paths), _CHECKPOINTS // len(own)) for each in own]
-            for run, own in pieces.items()
-        }
-        return [Misfit.joined([*own, closer[run](twin)] if run in closer else own) for run, own in parts.items()]
+        parts = {run: [misfit(twin)] for run, misfit in closer.items()}
+        for run, own in pieces.items():
+            replayed = [_misfit(unknowns, twin, each, next(paths), _CHECKPOINTS // len(own)) for each in own]
+            parts.setdefault(run, []).extend(replayed)
+        return list(map(Misfit.joined, parts.values()))
 
     return fit(misfit, unknowns.priors, start, trials, damping=3.0)

@@ -3,12 +3,13 @@
 import dataclasses
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from circuits.arrays import Floats
+from circuits.board.calibration.driver import Driver
 from circuits.board.recordings.experiment import CLAMPS, LOSSES, Experiment, Integers, Layout, Pairs
 from circuits.devices.transistor import TRANSISTOR, Transistor
 from circuits.exceptions import InputError
@@ -18,6 +19,20 @@ from circuits.learning.losses import Loss, hinge, wrong_signs
 from circuits.learning.tasks import Task
 from circuits.network.graph import Difference, Network
 from circuits.solving.steady_state import solve
+
+STIFF = 1e-3
+"""Ω: a resistance that counts as none."""
+
+
+class Delivery(NamedTuple):
+    """What a clamp makes of its command."""
+
+    scale: float = 1.0
+    """The share of the commanded shift that it applies."""
+    offset: float = 0.0
+    """V: how far above its target a standard clamp aims."""
+    resistance: float = STIFF
+    """Ω between it and each output node."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,21 +47,25 @@ class BoardTwin:
         constants: The sources that never varied in them, with their commands.
         element: The transistor of every edge.
         chip: Each edge's component errors.
-        source_resistance: Ω, for each node if it is driven.
+        source_resistance: Ω, for each node if it is driven, shape (2, nodes).
         source_offset: V: what each node's source adds to its command.
         read_gain: Of each node's read-out, shape (2, nodes).
         read_offset: V, of each node's read-out, shape (2, nodes).
-        nudge_scale: For each of `CLAMPS`, the share of the commanded shift that reaches the output.
+        deliveries: For each of `CLAMPS` and each of `LOSSES`, shape (3, 2, 3): the share of the commanded shift that
+            the clamp applies, how far above its target a standard one aims in V, and its resistance in Ω.
         time_scale: For each of `CLAMPS`, the true length of a window over its setting.
-        clamp_offset: V, for a hinge and for a squared loss: how far above its target a standard clamp aims.
         idle_error: V. A normalised overclamp adds this to each hinge error, so it goes on pushing samples that are
             already right.
         gate_limits: V, shape (2, edges): where each edge's lower and upper diode begins to conduct. By default there
             are none.
         limit_stiffness: 1/s: the speed at which a diode draws its gate back, for each volt beyond its limit.
-        driver: A driver that saturates lets a gate move no faster than a rate times its distance from a rail. Here are
+        slew: A driver that saturates lets a gate move no faster than a rate times its distance from a rail. Here are
             the rates in 1/s and then the rails in V, each for falling and for rising. By default they are the element's
             slew limit and range, which otherwise stand in for them in `network`.
+        direct_share: The share of a reading that reaches the gate without saturating.
+        overclamp_gain: Under an overclamp, a factor on the rest of the reading.
+        overclamp_offset: V/s, shape (edges,): under an overclamp, added to that rest. By default zero.
+        overclamp_slew: Under an overclamp, a factor on the rates of `slew`.
         gate_floor: The setting of the lower limit at which `gate_limits` hold.
         floor_gain: How far the lower limit moves for each volt of its setting.
         days: The first and last `Experiment.hour` of each day of fitted runs, if there were several.
@@ -62,13 +81,16 @@ class BoardTwin:
     source_offset: Floats
     read_gain: Floats
     read_offset: Floats
-    nudge_scale: Floats
+    deliveries: Floats
     time_scale: Floats
-    clamp_offset: Floats
     idle_error: float = 0.0
     gate_limits: Floats | None = None
     limit_stiffness: float = 0.0
-    driver: Floats | None = None
+    slew: Floats | None = None
+    direct_share: float = 0.0
+    overclamp_gain: float = 1.0
+    overclamp_offset: Floats | None = None
+    overclamp_slew: float = 1.0
     gate_floor: float | None = None
     floor_gain: float = 1.0
     days: tuple[tuple[float, float], ...] = ()
@@ -81,13 +103,12 @@ class BoardTwin:
         return cls(
             layout=layout,
             chip=IDEAL_PARTS.draw(len(layout.edges)),
-            source_resistance=np.full(nodes, 1e-3),
+            source_resistance=np.full((2, nodes), STIFF),
             source_offset=np.zeros(nodes),
             read_gain=np.ones((2, nodes)),
             read_offset=np.zeros((2, nodes)),
-            nudge_scale=np.ones(len(CLAMPS)),
+            deliveries=np.tile(Delivery(), (len(CLAMPS), len(LOSSES), 1)),
             time_scale=np.ones(len(CLAMPS)),
-            clamp_offset=np.zeros(len(LOSSES)),
         )
 
     def replace(self, **changes: Any) -> "BoardTwin":
@@ -108,12 +129,12 @@ class BoardTwin:
             full,
             sources=tuple(index[node] for node in varying),
             constants={index[node]: float(command + self.source_offset[node]) for node, command in self.constants},
-            source_resistance=tuple(self.source_resistance[[*varying, *commands]]),
+            source_resistance=tuple(self.source_resistance[0, [*varying, *commands]]),
         )
 
-    def network_for(self, layout: Layout) -> Network:
-        """The same board with the terminals of `layout`, and every source varying."""
-        resistances = tuple(self.source_resistance[list(layout.sources)])
+    def network_for(self, layout: Layout, copy: int = 0) -> Network:
+        """The free (0) or the clamped (1) `copy` with the terminals of `layout`, and every source varying."""
+        resistances = tuple(self.source_resistance[copy, list(layout.sources)])
         return _network(layout, self._jumpers_in(layout), self.element, resistances)
 
     def day_of(self, experiment: Experiment) -> int | None:
@@ -127,25 +148,28 @@ class BoardTwin:
             return self.chip
         return dataclasses.replace(self.chip, multiplier_offset=self.chip.multiplier_offset + self.day_offsets[day])
 
-    @property
-    def saturation(self) -> Floats:
-        """`driver` or its default, shape (2, 2). One that never saturates has its rails far away."""
-        if self.driver is not None:
-            return self.driver
-        rate = self.element.slew_limit
-        return np.array([[rate, rate], self.element.gate_range] if rate else [[1.0, 1.0], [-1e30, 1e30]])
+    def driver_in(self, experiment: Experiment) -> Driver:
+        """What lies between each edge's reading and its gate in `experiment`."""
+        rate, edges = self.element.slew_limit, len(self.layout.edges)
+        # One that never saturates has its rails far away.
+        slew = np.array([[rate, rate], self.element.gate_range] if rate else [[1.0, 1.0], [-1e30, 1e30]])
+        (rates, rails), stored, offset = (
+            slew if self.slew is None else self.slew,
+            1 - self.direct_share,
+            np.zeros(edges),
+        )
+        if experiment.clamp != "standard":
+            rates, stored = rates * self.overclamp_slew, stored * self.overclamp_gain
+            offset = offset if self.overclamp_offset is None else self.overclamp_offset
+        limits = np.outer(self.element.gate_range, np.ones(edges)) if self.gate_limits is None else self.gate_limits
+        limits = limits + np.array([[self.floor_gain * self.floor_change(experiment)], [0.0]])
+        return Driver(self.direct_share, stored, offset, rates, rails, limits, self.limit_stiffness)
 
     def floor_change(self, experiment: Experiment) -> float:
         """V by which the experiment sets the lower limit above `gate_floor`."""
         if self.gate_floor is None or experiment.gate_floor is None:
             return 0.0
         return experiment.gate_floor - self.gate_floor
-
-    def limits_for(self, experiment: Experiment) -> Floats:
-        """`gate_limits` at the experiment's setting."""
-        shared = np.outer(self.element.gate_range, np.ones(len(self.layout.edges)))
-        shift = np.array([[self.floor_gain * self.floor_change(experiment)], [0.0]])
-        return (shared if self.gate_limits is None else self.gate_limits) + shift
 
     def network_nodes(self, layout: Layout) -> Integers:
         """The index in the network of each node of `layout`, where a jumper makes two nodes one."""
@@ -188,14 +212,13 @@ class BoardTwin:
         """`idle_error` in V if it applies to `experiment`, and otherwise 0."""
         return self.idle_error * ((experiment.clamp, experiment.loss) == ("normalised_overclamp", "hinge"))
 
-    def delivered(self, experiment: Experiment) -> tuple[float, float]:
-        """The experiment's entries of `nudge_scale` and `clamp_offset`."""
-        offset = self.clamp_offset[LOSSES.index(experiment.loss)] * (experiment.clamp == "standard")
-        return float(self.nudge_scale[CLAMPS.index(experiment.clamp)]), float(offset)
+    def delivered(self, experiment: Experiment) -> Delivery:
+        """The experiment's entry of `deliveries`."""
+        return Delivery(*self.deliveries[experiment.kind].tolist())
 
     def clamp(self, experiment: Experiment, nudge: float | None = None) -> Clamp:
         """The clamp as it acts when set to `nudge`, by default the experiment's."""
-        scale, offset = self.delivered(experiment)
+        scale, offset, _ = self.delivered(experiment)
         nudge = scale * (nudge or experiment.nudge)
         if experiment.clamp == "standard":
             return Clamp(lambda errors, outputs: nudge * (errors + offset), name="calibrated")
@@ -240,4 +263,4 @@ def _network(layout: Layout, jumpers: Pairs, element: Transistor, resistances: t
 
 
 def _output(experiment: Experiment, nodes: Floats) -> Floats:
-    return nodes[..., experiment.output] @ np.array([1.0, -1.0][: len(experiment.output)])
+    return nodes[..., experiment.output] @ experiment.output_signs

@@ -10,6 +10,16 @@ from circuits.board.calibration.speeds import Speeds
 from circuits.board.calibration.twin import BoardTwin
 from circuits.board.recordings.experiment import LOSSES, Experiment
 
+SCATTERED = (
+    "shared_gain",
+    "gain_mismatch",
+    "shared_input_offset",
+    "input_offset_mismatch",
+    "overclamp_offset",
+    "clamped_threshold_offset",
+    "clamped_device_gain",
+)
+"""Errors of single edges, whose spread is learnt from the board. Too wide a prior lets them pose as one another."""
 _SIDES = np.array([[0.5], [-0.5]])
 _TYPICAL_CONTRAST = 8e-4
 """V²: it turns the gates' pace into a first guess of γ."""
@@ -29,7 +39,11 @@ class Unknowns:
             "slew_rates": Prior(np.full(2, 2 * pace), 1.0, logarithmic=True),
             "slew_rails": Prior(np.add(twin.element.gate_range, [-0.2, 0.2]), 0.3),
             "limit_stiffness": Prior(10 * pace, 0.1, logarithmic=True),
-            "clamp_offset": Prior(np.zeros(len(LOSSES)), 3e-3),
+            "clamp_offset": Prior(twin.deliveries[0, :, 1], 3e-3),
+            "direct_odds": Prior(0.3, 1.0, logarithmic=True),
+            "overclamp_gain": Prior(1.0, 0.7, logarithmic=True),
+            "overclamp_slew": Prior(1.0, 0.3, logarithmic=True),
+            "overclamp_offset": Prior(np.zeros(edges), 0.7 * pace),
             "idle_error": Prior(2e-3, 0.5, logarithmic=True),
             "floor_gain": Prior(1.0, 0.5),
             "multiplier_offset": Prior(np.zeros(edges), pace),
@@ -45,10 +59,11 @@ class Unknowns:
             "day_offsets": Prior(np.zeros((len(twin.days), edges)), 0.03 * pace),
         }
         corrections = {run.correction for run in runs}
+        overclamps = any(run.clamp != "standard" for run in runs)
         unseen = {
             "idle_error": not any(map(twin.replace(idle_error=1.0).idle_error_in, runs)),
-            "slew_rates": not saturates,
-            "slew_rails": not saturates,
+            **dict.fromkeys(("slew_rates", "slew_rails", "direct_odds"), not saturates),
+            **dict.fromkeys(("overclamp_gain", "overclamp_slew", "overclamp_offset"), not (saturates and overclamps)),
             "floor_gain": not any(map(twin.floor_change, runs)),
             "multiplier_offset": "none" not in corrections,
             "pedestal": "cds" not in corrections,
@@ -59,12 +74,18 @@ class Unknowns:
 
     def build(self, fitted: Values) -> BoardTwin:
         values, chip = {name: np.asarray(each) for name, each in self._kept.items()} | fitted, self.twin.chip
-        saturates = "slew_rates" in fitted
+        saturates, deliveries = "slew_rates" in fitted, self.twin.deliveries.copy()
+        deliveries[0, :, 1] = values["clamp_offset"]
+        odds = float(fitted.get("direct_odds", 0.0))
+        numbers = ("learning_rate", "limit_stiffness", "floor_gain", "overclamp_gain", "overclamp_slew")
         return self.twin.replace(
-            **{name: float(values[name]) for name in ("learning_rate", "limit_stiffness", "floor_gain")},
-            **{name: values[name] for name in ("clamp_offset", "multiplier_offset", "pedestal")},
-            slew_limit=float(values["slew_rates"].mean()) if saturates else None,
-            driver=np.array([values["slew_rates"], values["slew_rails"]]) if saturates else None,
+            **{name: float(values[name]) for name in numbers},
+            **{name: values[name] for name in ("multiplier_offset", "pedestal", "overclamp_offset")},
+            deliveries=deliveries,
+            direct_share=odds / (1 + odds),
+            # A plain slew limit can stand in only for a driver that mostly saturates.
+            slew_limit=float(values["slew_rates"].mean()) if saturates and odds < 1 / 3 else None,
+            slew=np.array([values["slew_rates"], values["slew_rails"]]) if saturates else None,
             idle_error=float(fitted.get("idle_error", 0.0)),
             gain=values["shared_gain"] + _SIDES * values["gain_mismatch"],
             input_offset=values["shared_input_offset"] + _SIDES * values["input_offset_mismatch"],

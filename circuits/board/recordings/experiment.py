@@ -174,6 +174,16 @@ class Experiment:
         return Layout(tuple(map(tuple, self.edges.tolist())), tuple(self.sources.tolist()), tuple(self.output.tolist()))
 
     @property
+    def output_signs(self) -> Floats:
+        """How each node of `output` enters it."""
+        return np.array([1.0, -1.0][: len(self.output)])
+
+    @property
+    def kind(self) -> tuple[int, int]:
+        """The places of its clamp in `CLAMPS` and of its loss in `LOSSES`."""
+        return CLAMPS.index(self.clamp), LOSSES.index(self.loss)
+
+    @property
     def task_key(self) -> tuple[bytes, bytes]:
         """Equal for runs that are taught the same samples."""
         return self.inputs.tobytes(), self.targets.tobytes()

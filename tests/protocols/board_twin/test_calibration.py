@@ -31,10 +31,13 @@ def test_calibration_recovers_a_known_board(twin):
     assert twin.jumpers == BOARD.jumpers
     for name, tolerance in {"threshold": 0.05, "body_effect": 0.2, "learning_rate": 0.1, "slew_limit": 0.1}.items():
         assert getattr(twin.element, name) == pytest.approx(getattr(BOARD.element, name), rel=tolerance)
+    assert twin.direct_share == pytest.approx(BOARD.direct_share, abs=0.04)
+    assert twin.overclamp_gain == pytest.approx(BOARD.overclamp_gain, rel=0.15)
     assert twin.element.gate_range == pytest.approx(BOARD.element.gate_range, abs=0.03)
     sources = list(twin.layout.sources)
-    np.testing.assert_allclose(twin.source_resistance[sources], BOARD.source_resistance[sources], rtol=0.15)
-    np.testing.assert_allclose(twin.nudge_scale, BOARD.nudge_scale, atol=0.01)
+    np.testing.assert_allclose(twin.source_resistance[:, sources], BOARD.source_resistance[:, sources], rtol=0.15)
+    np.testing.assert_allclose(twin.deliveries[[0, 2], 0, 0], 0.95, atol=0.03)
+    assert twin.deliveries[0, 0, 2] < 3 < 12 < twin.deliveries[2, 0, 2] < 18
     # Offsets that all nodes share cannot be told from those of the sources.
     assert np.std(twin.read_offset[0] - BOARD.read_offset[0]) < 0.4 * BOARD.read_offset[0].std()
     assert np.std(twin.chip.multiplier_offset - BOARD.chip.multiplier_offset) < 0.25 * 4.8
@@ -46,7 +49,7 @@ def test_the_twin_predicts_a_run_with_other_terminals(twin):
     (truth,) = simulated.record(BOARD, [moved], seed=1)
     (predicted,) = circuits.replay(twin, [moved], [truth.gates[0]])
     assert twin.network_for(moved.layout).node_count == 16
-    assert np.std(predicted.gates[-1] - truth.gates[-1]) < 0.35 * truth.gates[-1].std()
+    assert np.std(predicted.gates[-1] - truth.gates[-1]) < 0.3 * truth.gates[-1].std()
 
 
 def test_the_saved_network_is_the_twin_less_its_instruments(twin, synthetic, tmp_path):
@@ -89,6 +92,7 @@ def test_the_fits_speeds_and_their_slopes_are_the_kernels(overclamped, correctio
     run = simulated.ring_experiment(circuits.ring_tasks()[0], overclamped).varied(correction=correction, window=1e-9)
     run = run.varied(steps=[0, 8], gate_floor=0.7)
     limited = BOARD.replace(gate_limits=np.outer([1.6, 3.4], np.ones(32)), gate_floor=0.6)
+    limited = limited.replace(source_resistance=BOARD.source_resistance * [[1], [0.5]])
     unknowns, random = Unknowns(limited, [run], pace=7.0, saturates=True), np.random.default_rng(0)
     gates, point, direction = random.uniform(1.4, 3.6, 32), *random.normal(0, 0.3, (2, unknowns.size))
 
@@ -131,9 +135,7 @@ def test_a_fast_chip_is_learnt_from_alternating_runs_with_gaps(correction):
     (replayed,) = circuits.replay(twin, [unseen], [unseen.gates[0]])
     assert twin.jumpers == BOARD.jumpers
     assert twin.element.learning_rate == pytest.approx(9e6, rel=0.3)
-    assert (
-        np.std(replayed.gates[-1] - unseen.gates[-1]) < (0.6 if correction == "cds" else 0.25) * unseen.gates[-1].std()
-    )
+    assert np.std(replayed.gates[-1] - unseen.gates[-1]) < 0.25 * unseen.gates[-1].std()
 
 
 def test_a_known_drift_is_measured():
@@ -144,7 +146,9 @@ def test_a_known_drift_is_measured():
         simulated.record(own, [experiment.varied(started=f"2025-03-{time}")], seed)[0]
         for seed, (time, own) in enumerate({"01T10:00": BOARD, "01T10:20": BOARD, "04T10:00": moved}.items())
     ]
-    assert np.corrcoef(opening_offsets(BOARD, runs[2]) - BOARD.chip.multiplier_offset, shift)[0, 1] > 0.9
+    seen = opening_offsets(BOARD, runs[2]) - BOARD.chip.multiplier_offset
+    assert np.isfinite(seen).sum() > 24
+    assert np.nanstd(seen - shift) < 0.3
     minutes, days = drift.summarise_drift(drift.measure_offsets(BOARD, runs), seed=0)
     truth = np.sqrt(np.mean(shift**2)) * circuits.TRANSISTOR.learning_rate / BOARD.element.learning_rate
     assert (minutes["apart"], days["apart"]) == ("under an hour", "days")
@@ -164,6 +168,21 @@ def test_limits_that_no_gate_reached_are_undetermined():
     twin, doubt = measure_gates(circuits.BoardTwin.nominal(BOARD.layout), short)
     assert twin.element.gate_range == circuits.TRANSISTOR.gate_range
     assert circuits.Calibration(twin, doubt).undetermined == {"gate_range": [0, 1]}
+
+
+def test_one_gate_at_rest_is_not_taken_for_a_limit(synthetic):
+    gates = np.minimum(synthetic[0].gates, np.r_[3.3, np.linspace(2.5, 3, 31)])
+    gates[-5:, 0] = 3.3
+    twin, doubt = measure_gates(BOARD, [dataclasses.replace(synthetic[0], gates=gates)])
+    assert (twin.element.gate_range[1], doubt["gate_range"][1]) == (BOARD.element.gate_range[1], 1)
+
+
+def test_a_priors_spread_is_learnt_only_from_entries_that_the_data_show():
+    truth, priors = np.random.default_rng(0).normal(0, 0.5, 200), dict.fromkeys("ab", Prior(np.zeros(200), 1.0))
+    found = fit(lambda values: [Misfit(100 * (values["a"] - truth), lambda: 100 * np.eye(200, 400))], priors)
+    learnt, point = found.learn_spreads("ab")
+    assert (learnt["a"].spread, learnt["b"].spread) == pytest.approx((0.5, 1), rel=0.05)
+    np.testing.assert_allclose(values_at(learnt, point)["a"], found.values["a"])
 
 
 def test_a_fit_resists_outliers_and_tells_what_it_cannot_see():
@@ -186,15 +205,13 @@ def test_mixed_layouts_and_unmodelled_clamps_are_refused(synthetic):
 
 def test_a_twin_of_the_real_board_predicts_runs_it_did_not_fit(released):
     ring = [run for run in released if not run.alternates]
-    left_out = [run for run in ring if run.clamp == "standard"][::3]
-    twin = circuits.calibrate([run for run in ring if run not in left_out]).twin
+    left_out = [run for run in ring if run.clamp == "standard"][::3] + ring[3:4]
+    fitted = [run for run in ring if run not in left_out]
+    twin = circuits.calibrate(fitted).twin
     assert twin.jumpers == ((0, 10), (2, 8))
-    mean = np.mean([run.gates[-1] for run in ring if run.clamp == "standard" and run not in left_out], axis=0)
-    correlations = []
     for run, replay in zip(left_out, circuits.replay(twin, left_out, [run.gates[0] for run in left_out]), strict=True):
         nodes = twin.read_nodes(run.layout, run.gates[run.probe_checkpoints], run.probe_inputs)
         assert np.median(np.abs(nodes - run.free_nodes)) < 0.002
-        correlations.append(np.corrcoef([run.gates[-1], replay.gates[-1], mean])[0, 1:])
-    own, modelless = np.transpose(correlations)
-    assert own.min() > 0.8
-    assert own.mean() > modelless.mean()
+        mean = np.mean([each.gates[-1] for each in fitted if each.clamp == run.clamp], axis=0)
+        own, modelless = np.corrcoef([run.gates[-1], replay.gates[-1], mean])[0, 1:]
+        assert own > max(0.85, modelless)

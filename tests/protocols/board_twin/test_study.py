@@ -46,7 +46,7 @@ def test_held_out_runs_are_judged_and_the_chip_is_saved(tmp_path, synthetic):
 def test_every_gate_fails_on_runs_of_another_board(tmp_path, synthetic):
     board, task = simulated.known_board(1), circuits.ring_tasks()[0]
     chip = dataclasses.replace(board.chip, multiplier_offset=10 * board.chip.multiplier_offset)
-    other = board.replace(chip=chip, read_offset=5 * board.read_offset, slew_limit=1.0)
+    other = board.replace(chip=chip, read_offset=5 * board.read_offset, slew_limit=1.0, direct_share=0.0)
     standard, overclamped = (simulated.ring_experiment(task, each, steps=20_000) for each in (False, True))
     alternating = standard.varied(groups=[0] * 4 + [1] * 4, repeats=250, steps=np.arange(0, 20_001, 1000))
     new = simulated.record(other, [standard, overclamped, alternating], seed=0)
