@@ -88,11 +88,13 @@ def draw_drift(drift: Sequence[Mapping[str, Any]], figure: Figure) -> None:
 
 def draw_forecast(forecast: Forecast, figure: Figure) -> None:
     axes, is_hinge = figure.subplots(), forecast.loss == "hinge"
-    # Later lines are thinner, so that those which coincide all show.
-    for index, (name, errors) in enumerate(forecast.errors.items()):
+    # Later lines are thinner or broken, so that those which coincide all show.
+    lines = zip((5.0, 3.2, 1.6, 1.3, 1.3, 1.3), ("-", "-", "-", "--", "-.", ":"), strict=True)
+    for index, ((name, errors), (width, dashes)) in enumerate(zip(forecast.errors.items(), lines, strict=True)):
         curves = known_mean(errors.swapaxes(1, 2))[:, 1:] * (100 if is_hinge else 1)
-        style: dict[str, Any] = {"color": PALETTE[index], "linewidth": 3.6 - 0.55 * index}
-        axes.semilogx(forecast.seconds[1:], curves[0], "-" if index < 3 else "--", label=VARIANTS[name], **style)
+        axes.semilogx(
+            forecast.seconds[1:], curves[0], dashes, label=VARIANTS[name], color=PALETTE[index], linewidth=width
+        )
         axes.fill_between(
             forecast.seconds[1:], curves.min(axis=0), curves.max(axis=0), color=PALETTE[index], alpha=0.15, linewidth=0
         )

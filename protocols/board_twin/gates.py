@@ -15,20 +15,24 @@ class _Target(NamedTuple):
     high: float = math.inf
     rival: str | None = None
     """The figure, got with no model, that it must exceed."""
+    unit: float = 1.0
+    """Of the number in `words`."""
 
 
 _TARGETS = {
     Gate("T1", "The median error of free node voltages is at most 1 mV"): _Target(
-        "node_median_error", "The median error is {:.2g} V", high=0.001
+        "node_median_error", "The median error is {:.2f} mV", high=0.001, unit=1e-3
     ),
-    Gate("T2", "Their RMS error is at most 6 mV"): _Target("node_rms_error", "The RMS error is {:.2g} V", high=0.006),
+    Gate("T2", "Their RMS error is at most 6 mV"): _Target(
+        "node_rms_error", "The RMS error is {:.2f} mV", high=0.006, unit=1e-3
+    ),
     Gate(
         "T3",
         "Under standard clamping, final gates correlate with the measured ones by 0.9 or more, and better than the "
         "mean of the fitted runs does",
     ): _Target("final_gate_correlation", "They correlate by {:.3f}", low=0.9, rival="peer_gate_correlation"),
     Gate("T4", "The final error is right to one sample in at least 90% of runs"): _Target(
-        "error_within_one_sample", "It is in {:.0%}", low=0.9
+        "error_within_one_sample", "It is in {:.0%} of them", low=0.9
     ),
     Gate("T5", "Under overclamping, final gates correlate better than the mean of the fitted runs does"): _Target(
         "overclamped_gate_correlation", "They correlate by {:.3f}", rival="overclamped_peer_correlation"
@@ -58,7 +62,7 @@ def _verdict(gate: Gate, target: _Target, results: Mapping[str, Any], simulated:
     value, rival = results[target.name], results[target.rival] if target.rival else -math.inf
     if math.isnan(value):
         return gate.skip("No predicted run is of the kind that this needs.")
-    evidence = target.words.format(value)
+    evidence = target.words.format(value / target.unit)
     if math.isfinite(rival):
         evidence += f", and the mean of the fitted runs by {rival:.3f}"
     if simulated:

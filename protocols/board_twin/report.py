@@ -21,13 +21,30 @@ _FEW = 4
 _COLUMNS = {
     "recording": "Recording",
     "clamp": "Clamp",
-    "node_rms_error": "Node RMS error (V)",
+    "node_rms_error": "Node RMS error (mV)",
     "final_gate_correlation": "Final gates' correlation, twin",
     "peer_gate_correlation": "The same, mean of fitted runs",
-    "final_output_error": "Final output RMS error (V)",
+    "final_output_error": "Final output RMS error (mV)",
     "measured_error": "Final error, measured",
     "predicted_error": "Final error, twin",
 }
+_PARAMETERS = {
+    "threshold_offset": "transistors' thresholds",
+    "device_gain": "transistors' gains",
+    "read_gain": "read-out gains",
+    "read_offset": "read-out offsets",
+    "gate_range": "ends of the gates' range",
+    "lowest_gate": "gates' lower limits",
+    "highest_gate": "gates' upper limits",
+    "shared_gain": "amplifier gains that both sides share",
+    "shared_input_offset": "amplifier offsets that both sides share",
+    "input_offset_mismatch": "amplifier offset mismatch",
+    "gain_mismatch": "amplifier gain mismatch",
+    "direct_odds": "share of a reading that does not saturate",
+    "idle_error": "push on samples that are already right",
+    "floor_gain": "effect of the lower limit's setting",
+}
+"""Words for the names that do not explain themselves."""
 
 
 def counted(number: int, noun: str) -> str:
@@ -91,6 +108,11 @@ def _listed(values: Floats) -> str:
     return ", ".join(f"{each:.1f}" for each in values)
 
 
+def _in_words(name: str) -> str:
+    own = name.removeprefix("clamped_")
+    return _PARAMETERS.get(own, own.replace("_", " ")).capitalize() + ", clamped copy" * (own != name)
+
+
 def board_section(calibration: Calibration, runs: int) -> Section:
     twin = calibration.twin
     element, chip, sources = twin.element, twin.chip, list(twin.layout.sources)
@@ -117,17 +139,25 @@ def board_section(calibration: Calibration, runs: int) -> Section:
         "Amplifier gain mismatch, SD (%)": 100 * np.subtract(*chip.gain).std(),
         "Amplifier offset mismatch, SD (mV)": 1e3 * np.subtract(*chip.input_offset).std(),
     }
-    reasons = {
-        name: f"{len(entries)} of {calibration.doubt[name].size} entries are not pinned down one by one."
+    undetermined = [
+        (_in_words(name), f"{len(entries)} of {calibration.doubt[name].size}")
         for name, entries in calibration.undetermined.items()
-    } | {name: f"Not fitted. {why}" for name, why in NEVER_FITTED.items()}
-    undetermined = {name.replace("_", " "): why for name, why in reasons.items()}
+    ]
     return Section(
         "The calibrated board",
         [
             f"Fitted to {counted(runs, 'run')}, and saved as twin.npz for circuits.load_network.",
             Table("Parameters", pd.DataFrame(values.items(), columns=["Parameter", "Value"])),
-            Table("What the data do not determine", pd.DataFrame(undetermined.items(), columns=["Parameter", "Why"])),
+            Table(
+                "Values whose doubt the recordings do not halve",
+                pd.DataFrame(undetermined, columns=["Parameter", "Values"]),
+            ),
+            Table(
+                "What is never fitted",
+                pd.DataFrame(
+                    [(_in_words(name), why) for name, why in NEVER_FITTED.items()], columns=["Parameter", "Why"]
+                ),
+            ),
         ],
     )
 
@@ -145,12 +175,14 @@ def trial_section(title: str, name: str, trials: Sequence[Trial], results: Mappi
         )
     if not all(trial.has_fitted_layout for trial in trials):
         text += " Runs whose terminals no fitted run shares are predicted by the twin of another layout."
-    table = runs[list(_COLUMNS)].assign(clamp=runs.clamp.str.replace("_", " ")).rename(columns=_COLUMNS)
+    rounded = {name: (1e3 * runs[name]).round(1) for name in ("node_rms_error", "final_output_error")}
+    rounded |= {name: runs[name].round(2) for name in ("final_gate_correlation", "peer_gate_correlation")}
+    table = runs[list(_COLUMNS)].assign(clamp=runs.clamp.str.replace("_", " "), **rounded).rename(columns=_COLUMNS)
     caption = "Prediction against measurement. On the diagonals they agree."
     blocks: list[str | Table | Figure] = [
         text,
         Figure(f"{name}_agreement", caption, partial(figures.draw_agreement, trials), (7, 2.7)),
-        Table("Each run", table),
+        Table("Each run. A final error is the share of wrong samples, or in regression a mean square in V².", table),
     ]
     shown = [trials[index] for index in np.linspace(0, len(trials) - 1, min(_SHOWN_RUNS, len(trials)), dtype=int)]
     caption = (
@@ -159,7 +191,8 @@ def trial_section(title: str, name: str, trials: Sequence[Trial], results: Mappi
     )
     blocks.append(Figure(f"{name}_replays", caption, partial(figures.draw_replays, shown), (7, 0.4 + 1.5 * len(shown))))
     if "period" in runs and len(cycling := runs.dropna(subset=["measured_span", "predicted_span"])):
-        blocks.append(Figure(f"{name}_cycles", "Alternating tasks.", partial(figures.draw_cycles, cycling), (7, 2.8)))
+        caption = "Alternating tasks: the error at the switches, and how far the gates travel from one to the next."
+        blocks.append(Figure(f"{name}_cycles", caption, partial(figures.draw_cycles, cycling), (7, 2.8)))
     return Section(title, blocks)
 
 
@@ -189,16 +222,21 @@ def drift_section(drift: Sequence[Mapping[str, Any]]) -> Section:
                 partial(figures.draw_drift, drift),
                 (5, 2.8),
             ),
-            Table("Drift of the offsets", pd.DataFrame(rows, columns=columns), terminal=True),
+            Table("Drift of the offsets", pd.DataFrame(rows, columns=columns)),
         ],
     )
 
 
 def forecast_section(forecast: Forecast, results: Mapping[str, Any]) -> Section:
     rows = [
-        (VARIANTS[name], _error_text(forecast, error), _error_text(forecast, results["gain_over_raw"][name]))
+        (
+            VARIANTS[name],
+            _error_text(forecast, error),
+            _error_text(forecast, results["gain_over_raw"][name]) * (name != "raw"),
+        )
         for name, error in results.get("final_error", {}).items()
     ]
+    unit = " (V²)" * (forecast.loss != "hinge")
     return Section(
         "Forecast: what a correction would do",
         [
@@ -214,6 +252,8 @@ def forecast_section(forecast: Forecast, results: Mapping[str, Any]) -> Section:
                 "Forecast error, averaged over tasks. Bands span the other twins.",
                 partial(figures.draw_forecast, forecast),
             ),
-            Table("Forecast", pd.DataFrame(rows, columns=["Board", "Final error", "Gain"]), terminal=True),
+            Table(
+                "Forecast", pd.DataFrame(rows, columns=["Board", f"Final error{unit}", f"Gain{unit}"]), terminal=True
+            ),
         ],
     )

@@ -61,6 +61,8 @@ def run(settings: Settings, runner: Runner) -> Findings:
     }
     headlines = [] if settings.recordings else ["These are synthetic recordings. Give --recordings for a real board."]
     headlines += report.weak_evidence(main.fitted)
+    if not any(trial.has_fitted_layout for trial in judged):
+        headlines.append("No fitted run has the terminals of the predicted ones, and a twin seldom carries over.")
     sections = [
         report.trial_section("Runs left out of the fit", "held_out", judged, results),
         report.board_section(calibration, len(main.fitted)),
