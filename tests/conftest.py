@@ -5,6 +5,9 @@ import shutil
 import hypothesis
 import pytest
 
+# Idle BLAS threads spin, and take the cores from the other test processes. This comes before NumPy's first import.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -27,6 +30,12 @@ def _own_cache_of_tables(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLLN_TABLE_CACHE", str(tmp_path_factory.mktemp("tables")))
         yield
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """Drawing takes longer than most small studies do. Their tables, summary and report are still written."""
+    monkeypatch.setattr("analysis.publication.render_all", lambda figures, processes: [{"png": b""} for _ in figures])
 
 
 def pytest_configure(config):

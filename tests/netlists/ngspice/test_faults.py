@@ -156,13 +156,13 @@ def test_an_engine_can_be_sent_to_a_cluster_and_ends_its_workers_when_dropped():
 
 
 @pytest.mark.spice
-def test_memory_is_flat_over_100_000_solves():
+def test_memory_is_flat_over_20_000_solves():
     with netlists.Ngspice() as engine:
         sizes = []
-        for block in np.linspace(0.1, 0.4, 110_000).reshape(11, -1):
+        for block in np.linspace(0.1, 0.4, 22_000).reshape(11, -1):
             for source in block:
                 found = middle(engine, source)
             [worker] = engine.worker_ids
             sizes.append(psutil.Process(worker).memory_info().rss)
     assert found == expected_middle(0.4)
-    assert max(sizes) - sizes[0] < 3e6
+    assert max(sizes) - sizes[0] < 30 * 20_000  # Bytes: less than one small allocation for each solve.

@@ -12,7 +12,7 @@ from protocols.command import main, run_study
 HOSTILE = b"<script>[bold red]\x1b[2J\xff$x$ "
 
 
-def test_a_run_judges_every_gate_and_explains_without_training_again(tmp_path, capsys, monkeypatch):
+def test_a_run_judges_every_gate_and_explains_without_training_again(tmp_path, capsys, monkeypatch, request):
     options = f"--length 128 --epochs 3 --sparse-epochs 2 --conditions sgd --threads 1 --out {tmp_path}".split()
     main(Settings, options)
     assert "bundled wiki-style sample (not enwik)" in " ".join(capsys.readouterr().out.split())
@@ -30,7 +30,7 @@ def test_a_run_judges_every_gate_and_explains_without_training_again(tmp_path, c
     assert stored.bpc(read_text(length=128)) == pytest.approx(runs["trained_bpc"][2])
 
     monkeypatch.setattr(work, "train", None)
-    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
+    request.getfixturevalue("without_figures")
     main(Settings, [*options, "--explain", "4"])
     assert "At position 4, after '<wiki'" in " ".join(capsys.readouterr().out.split())
 
@@ -51,8 +51,7 @@ def test_a_dead_checkpoint_on_awkward_bytes_is_reported_as_text(tmp_path, capsys
     assert not (tmp_path / "out" / "checkpoints").exists()
 
 
-def test_the_study_can_fail_every_gate(tmp_path, monkeypatch, network):
-    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
+def test_the_study_can_fail_every_gate(tmp_path, network, without_figures):
     small = Settings(
         length=128,
         epochs=300,

@@ -1,5 +1,4 @@
 import dataclasses
-import importlib
 import json
 from contextlib import nullcontext
 
@@ -22,10 +21,7 @@ GRID = circuits.periodic_grid(4, circuits.TRANSISTOR)
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    """Runs the study without drawing its figures."""
-    monkeypatch.setattr(importlib.import_module("analysis.publication"), "render", lambda figure: {"png": b""})
-
+def study(tmp_path, without_figures):
     def run(**changes):
         return run_study(Settings(**{"out": tmp_path / "out", "threads": 1, "exposure": 0.1} | changes))
 

@@ -60,7 +60,9 @@ def test_integrity_checks_notice_faults(quick_run):
     assert outcomes == {"blindness": "fail", "channel": "pass", "seal": "fail"}
 
 
-def test_a_barely_trained_study_with_a_leaking_memory_and_no_gradient_fails_every_gate(tmp_path, monkeypatch):
+def test_a_barely_trained_study_with_a_leaking_memory_and_no_gradient_fails_every_gate(
+    tmp_path, monkeypatch, without_figures
+):
     def leaking(self, episodes, play=Receiver.play):
         """Most of each error is known without a read, and replies are too large."""
         readout = play(self, episodes)
@@ -70,7 +72,6 @@ def test_a_barely_trained_study_with_a_leaking_memory_and_no_gradient_fails_ever
     monkeypatch.setattr(gradient_check, "add_block_gradient", lambda *arguments: None)
     monkeypatch.setattr(evaluation, "evaluation_sets", lambda quick: evaluation_sets(quick=True))
     monkeypatch.setattr(study, "find_engine", lambda: Path(shutil.which("false")))
-    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
     findings = run_study(Settings(seeds=1, updates=1, threads=1, out=tmp_path))
     assert [verdict.outcome for verdict in findings.gates] == ["fail"] * 6
     failed = [check.id for check in findings.results["integrity"] if check.outcome == "fail"]

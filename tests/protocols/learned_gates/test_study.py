@@ -38,7 +38,7 @@ def test_a_quick_run_reports_everything_and_leaves_held_out_sets_alone(quick_run
     assert pd.read_csv(settings.out / "runs.csv")["main_mse"].tolist() == pytest.approx(list(errors.values()))
 
 
-def test_resuming_without_javascript_keeps_the_numbers_and_cannot_judge_s1(copy, monkeypatch):
+def test_resuming_without_javascript_keeps_the_numbers_and_cannot_judge_s1(copy, monkeypatch, without_figures):
     before = summary(copy)
     next((copy.out / "units").iterdir()).unlink()
     monkeypatch.setenv("PATH", "")

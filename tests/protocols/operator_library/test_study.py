@@ -12,9 +12,11 @@ from protocols.operator_library.model.streams import Streams
 from protocols.operator_library.page import render_page
 from protocols.operator_library.settings import Settings
 
+SMALL = "--quick --seeds 2 --threads 2 --overlaps 0.7 --scale-primitives 3 --scale-entities 2 --scale-depths 2"
+
 
 def test_quick_study_writes_every_part(tmp_path):
-    main(Settings, ["--quick", "--seeds", "2", "--threads", "2", "--out", str(tmp_path)])
+    main(Settings, [*SMALL.split(), "--out", str(tmp_path)])
     summary, runs = json.loads((tmp_path / "summary.json").read_text()), pd.read_csv(tmp_path / "runs.csv")
     accuracy = summary["results"]["exact_accuracy"]
     assert accuracy == {
@@ -32,8 +34,7 @@ def test_quick_study_writes_every_part(tmp_path):
     assert drawn >= {"trajectory", "replay_errors", "confusion", "arms", "nuisance_ladder", "scale", "splines"}
 
 
-def test_a_study_with_no_training_fails_every_gate(tmp_path, monkeypatch):
-    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
+def test_a_study_with_no_training_fails_every_gate(tmp_path, monkeypatch, without_figures):
     monkeypatch.setattr(window, "UPDATES", 1)
     sections = "gain", "nuisance", "kan", "window", "forgetting"
     findings = run_study(Settings(seeds=2, updates=1, sections=sections, overlaps=(0.7,), threads=1, out=tmp_path))

@@ -93,8 +93,7 @@ def test_a_rescue_passes_the_gates_and_its_costs_are_told():
     [({"rates": (1e-12,)}, "123"), ({"rates": (0.01,), "read_noise": 1000}, "3")],
     ids=["nothing is learned", "noise swamps what SDIL removes"],
 )
-def test_the_study_can_fail_each_gate(tmp_path, monkeypatch, changes, failing):
-    monkeypatch.setattr("analysis.publish", lambda findings, folder: None)
+def test_the_study_can_fail_each_gate(tmp_path, without_figures, changes, failing):
     findings = run_study(replace(SMALL, seeds=3, epochs=1, out=tmp_path, **changes))
     assert [gate.outcome for gate in findings.gates if gate.id[-1] in failing] == ["fail"] * 3 * len(failing)
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 import psutil
@@ -29,19 +29,7 @@ cluster_module = importlib.import_module("protocols.runner.cluster")
 
 ARGUMENTS = shlex.split("--sides 4 --parts board --conditions raw sdil --draws 20 --epochs 300 --exposure 0.01")
 UNITS = 40
-
-
-@pytest.fixture(scope="module", autouse=True)
-def without_figures():
-    """Drawing takes longer than these studies do."""
-    with pytest.MonkeyPatch.context() as patch:
-        publish = command.analysis.publish
-        patch.setattr(
-            command.analysis,
-            "publish",
-            lambda found, folder, _: publish(dataclasses.replace(found, sections=()), folder),
-        )
-        yield
+pytestmark = pytest.mark.usefixtures("without_figures")
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +42,8 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def local_numbers(tmp_path_factory):
-    return run_ladder(tmp_path_factory.mktemp("local"), "--threads", "1")
+    """A function, so that the study runs inside a test, where figures are off."""
+    return cache(partial(run_ladder, tmp_path_factory.mktemp("local"), "--threads", "1"))
 
 
 def numbers(folder):
@@ -89,7 +78,7 @@ def test_the_test_cluster_listens_on_loopback_alone(cluster):
 
 
 def test_numbers_equal_the_local_run(cluster, local_numbers, tmp_path):
-    assert run_ladder(tmp_path, "--scheduler", cluster.address) == local_numbers
+    assert run_ladder(tmp_path, "--scheduler", cluster.address) == local_numbers()
     assert {path.name for path in cluster.folder.glob("process*/*")} == {"log"}
 
 
@@ -128,7 +117,7 @@ def test_a_killed_client_resumes_and_a_second_command_is_kept_out(cluster, local
     assert "Another command is using" in message
     before = stored(tmp_path)
     assert len(before) < UNITS
-    assert run_ladder(tmp_path, "--scheduler", cluster.address) == local_numbers
+    assert run_ladder(tmp_path, "--scheduler", cluster.address) == local_numbers()
     assert before.items() < stored(tmp_path).items()
 
 
@@ -139,7 +128,7 @@ def test_a_killed_worker_loses_nothing(cluster, local_numbers, tmp_path):
         wait_until(lambda: len(stored(tmp_path)) >= 2)
         stored_at_death = len(stored(tmp_path))
         victim.kill()
-        assert study.result() == local_numbers
+        assert study.result() == local_numbers()
     assert stored_at_death < len(stored(tmp_path)) == UNITS
     cluster.add_worker(OPENBLAS_NUM_THREADS="2")
 
@@ -172,6 +161,7 @@ def test_a_lost_scheduler_is_reported(tmp_path):
         cluster_module.open_cluster(cluster.address) as executor,
         ResultsFolder(tmp_path / "out", {}) as folder,
     ):
+        executor._client._timeout = 0.5  # Dask tries to reconnect for so many seconds.
         threading.Timer(0.2, cluster.scheduler.kill).start()
         for _ in ("while waiting", "while submitting"):
             with pytest.raises(BrokenExecutor, match=r"was lost.*resumes"):

@@ -23,7 +23,7 @@ def test_an_input_under_an_outputs_name_is_refused_before_the_work(tmp_path):
     assert data.read_bytes() == TABLE.read_bytes() and not (tmp_path / "units").exists()
 
 
-def test_an_input_is_known_by_its_content(tmp_path, monkeypatch, capsys):
+def test_an_input_is_known_by_its_content(tmp_path, monkeypatch, capsys, without_figures):
     monkeypatch.chdir(tmp_path)
     data = shutil.copy(TABLE, tmp_path / "mine.csv")
     assert results_path(replace(SHORT, data=Path("mine.csv"))) == results_path(replace(SHORT, data=data))

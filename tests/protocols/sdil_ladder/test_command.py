@@ -45,7 +45,7 @@ def test_the_results_folder(finished):
     assert (finished / "report.html").read_text().count("data:image/png") == len(figures) == 8
 
 
-def test_a_killed_run_resumes_to_the_same_numbers(finished, tmp_path):
+def test_a_killed_run_resumes_to_the_same_numbers(finished, tmp_path, without_figures):
     arguments = [*SMALL, "--threads", "1", "--out", str(tmp_path)]
     with subprocess.Popen([sys.executable, "-m", "protocols.sdil_ladder", *arguments]) as process:
         while process.poll() is None and len(list(tmp_path.glob("units/*.npz"))) < 5:
