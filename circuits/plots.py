@@ -27,8 +27,8 @@ from circuits.solving.steady_state import predict
 from circuits.training.results import Training
 from circuits.training.runs import check_gates
 
-# Springs take time that goes with the square of the nodes, and leave a large mesh tangled.
-_SPRUNG_NODES, _LANDMARKS = 200, 30
+# Springs suit any small graph. They take quadratic time, and from 500 nodes NetworkX turns to a slower method.
+_SPRUNG_NODES, _LANDMARKS = 499, 30
 
 
 def plot_edges(
