@@ -65,7 +65,9 @@ def _judged(settings: Settings) -> list[tuple[Case, float]]:
         if (case.track.grade, case.side) == (settings.parts[0], max(settings.sides))
         and case.condition in (*CALIBRATIONS, *SUBTRACTIONS)
     ]
-    drifts = sorted(set(map(float, settings.drifts)) - {1})
+    # Parts that do not drift would only repeat their runs, and seem to withstand any drift.
+    parts = settings.grade(settings.parts[0])
+    drifts = sorted(set(map(float, settings.drifts)) - {1}) if parts.drifts and parts.with_drift(0) != parts else []
     return [*((case, 1.0) for case in cases), *((case, drift) for case in swept for drift in drifts)]
 
 

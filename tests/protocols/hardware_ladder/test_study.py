@@ -114,6 +114,14 @@ def test_r1_needs_both_kinds_of_agreement(state, deck, outcome):
     assert gates.judge(made_up_ladder(lambda *_: 0, found))[0].outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("options", "drifts"),
+    [({}, {0, 1, 10, 100}), ({"parts": ("board",)}, {1}), ({"flicker_noise": 0, "temperature_sd": 0}, {1})],
+)
+def test_only_parts_that_drift_are_swept(options, drifts):
+    assert {drift for _, drift in study._judged(Settings(**options))} == drifts
+
+
 def test_crossovers_and_the_cheapest_circuit():
     limits = {"raw": 0, "constant_calibration": 0, "fitted_calibration": 10}
     ladder = made_up_ladder(lambda name, _, drift: 20 * (drift >= limits.get(name, np.inf)))
