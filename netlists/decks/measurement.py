@@ -125,6 +125,7 @@ def define_cds(deck: Deck, chip: Chip, timing: Timing, warms: bool = False) -> N
 def learner_pins(chip: Chip, stages: Stages) -> list[str]:
     """Those that follow the edge's nodes and its gate."""
     wanted = {"open": True, "sample": stages.hold, "sign": stages.chops, "kelvins": chip.temperature_ramp}
+    wanted["training"] = chip.gate_leakage
     return [pin for pin, is_wanted in wanted.items() if is_wanted]
 
 
@@ -140,6 +141,7 @@ def define_learner(deck: Deck, element: Element, chip: Chip, stages: Stages, own
         + " A calibration subtracts trim (V) from the reading." * ("trim" in stages.trims)
         + " It is a quadratic in the mean of the amplified drops, less centre (V)." * ("bend" in stages.trims)
         + " Each drift (V/K) moves an offset with the node kelvins." * warms
+        + " The gate leaks while training is 1 V, and so rests while it is scored." * bool(chip.gate_leakage)
     )
     pins, heat = " ".join(["fa fb ca cb gate", *learner_pins(chip, stages)]), ["kelvins"] * warms
     defaults = _IDEAL_MULTIPLIER | hold | driver | _drifts(warms, *_NO_DRIFT) | dict.fromkeys(stages.trims, 0.0)
@@ -163,7 +165,7 @@ def define_learner(deck: Deck, element: Element, chip: Chip, stages: Stages, own
     current(block, "charge", 0, "gate", f"v(open)*{clipped(f'({driven})/{number(CHARGING_RESISTANCE)}', low, high)}")
     block.C("gate", "gate", 0, f"{capacitance:.12g}")
     if leaked := chip.gate_leakage * (chip.window_period or timing.exposure):
-        block.R("leak", "gate", 0, f"{timing.period / (leaked * capacitance):.12g}")
+        current(block, "leak", "gate", 0, f"v(training)*v(gate)*{leaked * capacitance / timing.period:.12g}")
     deck.add(block)
 
 

@@ -89,6 +89,12 @@ def test_gates_leak_slew_and_stop_at_their_limits(tmp_path):
     follow_kernel(tmp_path, GRID, TASK, "sdil", 2, dataclasses.replace(PARTS, gate_leakage=0.5), speed_up=1e4)
 
 
+def test_leaking_gates_rest_while_they_are_scored():
+    chip = circuits.Parts(gate_leakage=0.05, window_period=1.0).draw(GRID.edge_count)
+    deck = netlists.learning_deck(GRID, 3.0, TASK, exposure=1e-6, epochs=1, condition="raw", chip=chip)
+    assert netlists.simulate(deck)["g0"][-1] == pytest.approx(3 * np.exp(-8 * 0.05), abs=1e-3)
+
+
 def test_own_multiplier_and_cds_stage_take_the_place_of_ours(tmp_path):
     own = netlists.OwnParts(multiplier=OWN_MULTIPLIER, cds=OWN_CDS)
     follow_kernel(tmp_path, GRID, TASK, "cds", 2, circuits.BOARD_PARTS, own=own)
