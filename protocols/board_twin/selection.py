@@ -71,7 +71,11 @@ def select(settings: Settings) -> ChosenRuns:
     set_ups = []
     for index, layout in enumerate(layouts):
         fitted, unseen = ([run for run in runs if run.layout == layout] for runs in (given, held_out))
-        folds = (0 if unseen else settings.folds) if index == 0 else 0 if held_out else 2
+        folds = settings.folds if index == 0 and not unseen else 0
+        if index > 0 and not held_out:
+            # A layout that is not judged gets one fit, and not the four of a cross-validation.
+            unseen = _deal(fitted, 3)[0]
+            fitted = [run for run in fitted if run not in unseen]
         unseen += [run for run in (*held_out, *given) if index == 0 and run.layout not in layouts]
         set_ups.append(SetUp(fitted, _deal(fitted, folds), unseen))
     return ChosenRuns(set_ups, notes)

@@ -1,5 +1,6 @@
 """Robust least squares over named parameters with normal priors."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from numpy.typing import ArrayLike
 from circuits.arrays import Floats
 
 Values = dict[str, Floats]
+_REACH = 3.0
+"""The longest step, in spreads of a prior."""
 _TRUST = 3
 """A prior's spread is as credible as one seen on this many entries."""
 
@@ -70,7 +73,7 @@ class Fit(NamedTuple):
         priors, distances, doubt = dict(self.priors), split(self.priors, self.point), self.doubt
         for name in priors.keys() & names:
             known = np.sum(1 - doubt[name] ** 2)
-            factor = np.sqrt((distances[name] @ distances[name] + _TRUST) / (known + _TRUST))
+            factor = math.sqrt((distances[name] @ distances[name] + _TRUST) / (known + _TRUST))
             priors[name] = priors[name]._replace(spread=priors[name].spread * factor)
             distances[name] = distances[name] / factor
         return priors, np.concatenate([*distances.values()])
@@ -127,17 +130,19 @@ def fit(
     """
     point = np.zeros(sum(np.size(prior.centre) for prior in priors.values())) if start is None else start
     parts = misfit(values_at(priors, point))
-    best = _linearise(priors, point, parts)
+    best, reach = _linearise(priors, point, parts), _REACH
     for _ in range(trials):
         damped = best.curvature + damping * np.eye(len(point))
         step = np.linalg.solve(damped, best.gradients.sum(axis=0) + best.point)
-        point = best.point - step / max(1, np.abs(step).max() / 3)
+        point = best.point - step / max(1, np.abs(step).max() / reach)
         parts = misfit(values_at(priors, point))
         gain = best.cost - _cost(parts, point)
         if gain > 0:
             best, damping = _linearise(priors, point, parts), damping / 3
+            reach = min(2 * reach, _REACH)
         else:
-            damping = max(10 * damping, 10.0)
+            # Damping hardly shortens a step in what the data determine well, such as the learning rate.
+            damping, reach = max(10 * damping, 10.0), np.abs(point - best.point).max() / 3
         if abs(gain) < 2e-3 * best.cost:
             break
     return best

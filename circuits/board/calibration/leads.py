@@ -3,6 +3,7 @@ both become further edges, whose conductances are their devices' gains."""
 
 import dataclasses
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -42,5 +43,7 @@ def padded(values: Floats, experiment: Experiment) -> Floats:
 def chip_with_leads(twin: BoardTwin, experiment: Experiment) -> Chip:
     chip, clamp = twin.chip_for(experiment), np.full((2, len(experiment.output)), twin.delivered(experiment).resistance)
     resistances = np.hstack([twin.source_resistance[:, experiment.sources], clamp])
-    arrays = {name: padded(each, experiment) for name, each in vars(chip).items() if isinstance(each, np.ndarray)}
+    arrays: dict[str, Any] = {
+        name: padded(each, experiment) for name, each in vars(chip).items() if isinstance(each, np.ndarray)
+    }
     return dataclasses.replace(chip, **arrays | {"device_gain": np.hstack([chip.device_gain, 1 / resistances])})

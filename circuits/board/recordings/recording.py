@@ -82,11 +82,12 @@ class Recording(Experiment):
 
     @cached_property
     def filled_gates(self) -> Floats:
-        """`gates`, with each gap bridged by a straight line in time."""
-        steps = self.steps
-        return np.transpose(
-            [np.interp(steps, steps[np.isfinite(gate)], gate[np.isfinite(gate)]) for gate in self.gates.T]
-        )
+        """`gates`, with each gap bridged by a straight line in time. If the gates start alike, so do unread ones."""
+        steps, gates = self.steps, self.gates.copy()
+        first = gates[0, np.isfinite(gates[0])]
+        if len(first) > 1 and first.std() < _SURE_GATE:
+            gates[0, np.isnan(gates[0])] = first.mean()
+        return np.transpose([np.interp(steps, steps[np.isfinite(gate)], gate[np.isfinite(gate)]) for gate in gates.T])
 
     @cached_property
     def gate_doubt(self) -> Floats:

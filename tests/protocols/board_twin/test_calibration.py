@@ -185,6 +185,20 @@ def test_a_priors_spread_is_learnt_only_from_entries_that_the_data_show():
     np.testing.assert_allclose(values_at(learnt, point)["a"], found.values["a"])
 
 
+def test_a_fit_finds_a_sharp_value_far_from_its_guess():
+    def misfit(values):
+        return [Misfit(np.full(1000, 10 * (values["rate"] - 6)), lambda: np.full((1000, 1), 10.0))]
+
+    assert fit(misfit, {"rate": Prior(1.0, 1.5, logarithmic=True)}, trials=3).values["rate"] == pytest.approx(6, 0.1)
+
+
+def test_an_unread_gate_starts_where_the_others_do(synthetic):
+    gates = synthetic[0].gates.copy()
+    gates[1:, 3] += 1
+    gates[0, 3] = np.nan
+    assert dataclasses.replace(synthetic[0], gates=gates).filled_gates[0, 3] == pytest.approx(2.33, abs=0.01)
+
+
 def test_a_fit_resists_outliers_and_tells_what_it_cannot_see():
     data = np.tile([3.0, -2.0], (200, 1))
     data[:5] = 1000

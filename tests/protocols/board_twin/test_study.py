@@ -85,6 +85,9 @@ def test_each_layout_gets_a_twin_and_the_held_out_one_is_judged(tmp_path, synthe
     }
     sizes = [(len(each.fitted), len(each.folds), len(each.unseen)) for each in select(Settings(**folders)).set_ups]
     assert sizes == [(2, 0, 1), (8, 0, 0)]
+    main, other = select(Settings(recordings=tmp_path)).set_ups
+    assert (len(main.folds), len(other.fitted), len(other.folds), len(other.unseen)) == (3, 2, 0, 1)
+    assert other.unseen[0] not in other.fitted
 
 
 def test_the_forecasts_interval_holds_the_doubt_in_the_twin():
