@@ -23,6 +23,8 @@ def _arguments(study: str, folder: Path) -> list[str] | None:
 
         load_digits(as_frame=True).frame.to_csv(folder / "digits.csv", index=False)
         return ["--data", str(folder / "digits.csv"), "--label", "target"]
+    if study == "predict":  # No study: `benchmarks.tables` times it.
+        return None
     if study == "board_twin":
         recordings = os.environ.get("CLLN_RECORDINGS")
         return ["--recordings", f"{recordings}/ring"] if recordings else None

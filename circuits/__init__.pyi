@@ -19,6 +19,7 @@ from .devices.table import TableDevice as TableDevice
 from .devices.transistor import TRANSISTOR as TRANSISTOR
 from .devices.transistor import Transistor as Transistor
 from .exceptions import ConvergenceError as ConvergenceError
+from .exceptions import FitWarning as FitWarning
 from .exceptions import InputError as InputError
 from .exceptions import InputWarning as InputWarning
 from .hardware.costs import Cost as Cost
@@ -98,6 +99,8 @@ from .solving.settling import settling_time as settling_time
 from .solving.steady_state import currents as currents
 from .solving.steady_state import predict as predict
 from .solving.steady_state import solve as solve
+from .tabular.estimators import CircuitClassifier as CircuitClassifier
+from .tabular.estimators import CircuitRegressor as CircuitRegressor
 from .training.results import Training as Training
 from .training.runs import Run as Run
 from .training.stepper import Stepper as Stepper

@@ -11,6 +11,10 @@ class InputWarning(UserWarning):
     """A note on how a file was read: what was left out, recoded or assumed."""
 
 
+class FitWarning(UserWarning):
+    """A trained circuit fits worse than a linear model."""
+
+
 def warn(note: str) -> None:
     """Where a reader's notes go, unless its caller takes them."""
     warnings.warn(note, InputWarning, stacklevel=3)

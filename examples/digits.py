@@ -1,4 +1,4 @@
-"""Handwritten 8×8 digits on 1,280 transistors, on ideal parts and on mismatched, noisy chips. Needs scikit-learn.
+"""Handwritten 8×8 digits on 1,280 transistors, on ideal parts and on mismatched, noisy chips.
 
 Each digit owns two output nodes, one for each way of writing it, and the highest of the 20 nodes names the digit.
 `python examples/digits.py 0 1 2` scores those splits; docs/studies/digits.md has the method and the results.

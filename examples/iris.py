@@ -1,4 +1,4 @@
-"""Iris flowers on 36 resistors: train clean or on imperfect chips, and score held-out rows. Needs scikit-learn."""
+"""Iris flowers on 36 resistors: train clean or on imperfect chips, and score held-out rows."""
 
 import matplotlib.pyplot as plt
 import numpy as np

@@ -23,6 +23,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def without_stop(text: str) -> str:
+    """Some files end each row with a full stop, which clings to the last cell."""
+    return text.removesuffix(".") or text
+
+
 def as_python(numbers: str) -> str:
     return numbers.replace(",", ".").replace("−", "-").replace("_", "?")  # Python would read 1_2 as 12.
 

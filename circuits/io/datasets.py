@@ -11,14 +11,14 @@ import pandas as pd
 
 from circuits.checks import require_choice
 from circuits.exceptions import InputError, warn
-from circuits.io.cells import are_words, folded, number, rows_phrase
+from circuits.io.cells import are_words, folded, rows_phrase, without_stop
 from circuits.io.layout import Note
+from circuits.io.summary_rows import without_summaries
 from circuits.io.tables import Sheet, first_and_rest, read_table
 
 MAX_CLASSES = 250
 MAX_CATEGORIES = 20  # Of a text feature, and of a label of whole numbers before it is a quantity.
 _FORMATTED_NUMBER = re.compile(r"(?!\d\d?\.\d\d?\.)[-+−(<>$€£\s]*\d[\d\s.,'’]*[%$€£)]?")  # But not a date.
-_SUMMARY_NAME = re.compile(r"(grand |sub)?(totals?|sum|mean|average) *(:|\(.*\))? *", re.IGNORECASE)
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|#|row|index)|.*[a-z](ID|Id)")
 _INDEX_NAME = re.compile(r"unnamed 1|Unnamed: 0.*")
 _SERIAL = "is a serial number"
@@ -38,6 +38,7 @@ class Dataset:
         notes: All that was skipped, left out or assumed.
         origins: Each feature's column, and the text that makes it 1, which is "" for a column of numbers.
         missing: The count of missing cells in each column that has some. Rows with no label are left out.
+        columns: All the table's columns, used or not.
     """
 
     features: np.ndarray
@@ -49,6 +50,7 @@ class Dataset:
     notes: tuple[str, ...]
     origins: tuple[tuple[str, str], ...]
     missing: dict[str, int]
+    columns: tuple[str, ...]
 
 
 def read_dataset(
@@ -75,7 +77,7 @@ def read_dataset(
         notes.append(text)
         note(text)
 
-    table = _without_totals(_read_labelled(path, label, header, tell), tell)
+    table = without_summaries(_read_labelled(path, label, header, tell), tell)
     label = table.column(label)
     features = [features] if isinstance(features, str) else list(features)
     names = [table.column(name) for name in features] or [name for name in table.columns if name != label]
@@ -103,6 +105,7 @@ def read_dataset(
         notes=tuple(notes),
         origins=tuple(columns),
         missing=missing,
+        columns=tuple(table.columns),
     )
 
 
@@ -117,29 +120,6 @@ def _read_labelled(path: str | Path, label: str | int, header: bool | None, note
     for each in notes:
         note(each)
     return table
-
-
-def _without_totals(table: Sheet, note: Note) -> Sheet:
-    """A total's row opens with a word such as Total that is no class, or is the last and holds mostly sums."""
-    cells = table.cells.to_numpy()
-    openings = [row[0] or next(filter(None, row)) for row in cells]
-    words = filter(_SUMMARY_NAME.fullmatch, set(openings))
-    totals = {word for word in words if word.casefold().startswith("sub") or (cells == word).sum() == 1}
-    is_total = np.array([opening in totals for opening in openings])
-    last_numbers = [column for column in cells.T if np.isfinite(number(column[-1]))]
-    is_total[-1] |= sum(map(_ends_in_sum, last_numbers)) > len(last_numbers) / 2
-    if not is_total.any():
-        return table
-    note(f"Left out for summing up other rows: {rows_phrase(table.cells.index[is_total])}.")
-    return replace(table, cells=table.cells[~is_total])
-
-
-def _ends_in_sum(column: np.ndarray) -> bool:
-    last = number(column[-1])
-    if not last or any(abs(number(cell)) >= abs(last) for cell in column[:-1]):
-        return False
-    terms = np.nan_to_num([number(cell) for cell in column[:-1]])
-    return bool(np.count_nonzero(terms) >= 5 and np.isclose(terms.sum(), last))  # Fewer can add up by chance.
 
 
 def _labels(table: Sheet, name: str, kind: str, letter_case: str, note: Note) -> tuple[np.ndarray, tuple, np.ndarray]:
@@ -175,6 +155,10 @@ def _values(table: Sheet, name: str, letter_case: str, note: Note) -> np.ndarray
 def _texts(table: Sheet, name: str, letter_case: str, note: Note) -> np.ndarray:
     """None where a cell is missing. Texts that are merged take their commonest spelling."""
     text = table.text(name, allow_empty=True)
+    distinct = set(text)
+    if stopped := sorted(cell for cell in distinct if cell != without_stop(cell) in distinct):
+        note(f"In {name!r}, texts such as {stopped[0]!r} are merged with those that have no full stop.")
+        text = pd.Series(text, dtype=object).replace({cell: without_stop(cell) for cell in stopped}).to_numpy(copy=True)
     commonest: dict[str, str] = {}
     spelling = {cell: commonest.setdefault(folded(cell), cell) for cell, _ in Counter(text).most_common()}
     if twins := [(cell, usual) for cell, usual in spelling.items() if cell != usual]:

@@ -59,12 +59,8 @@ class DataSet:
 
 
 def load_digits() -> DataSet:
-    try:
-        from sklearn import datasets
-    except ImportError:
-        raise InputError(
-            'The digits come with scikit-learn. Run pip install ".[datasets]" in the clln-lab folder, or give --data.'
-        ) from None
+    from sklearn import datasets
+
     features, labels = datasets.load_digits(return_X_y=True)
     return DataSet("scikit-learn's 8×8 digits", features, labels.astype(np.int64))
 

@@ -9,21 +9,23 @@ import numpy as np
 import circuits
 from analysis import Figure, chance_line, plain_label, shared_legend
 from protocols.ring.condition_styles import condition_label, condition_style
-from protocols.train.outcome import Outcome
+from protocols.train.outcome import Comparison, Outcome
 from protocols.train.problem import Problem
 
 MAX_DRAWN_EDGES = 3_000
 MAX_NAMED_CLASSES = 20
 
 
-def _curves(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
+def _curves(
+    problem: Problem, outcomes: Sequence[Outcome], linear_error: float, figure: matplotlib.figure.Figure
+) -> None:
     training, test = figure.subplots(1, 2, sharey=True)
     for outcome in outcomes:
         for axes, errors in ((training, outcome.training_errors), (test, outcome.test_errors)):
             axes.plot(errors[outcome.status == "ok"].mean(axis=0), **condition_style(outcome.condition))
     for axes, rows in ((training, problem.training), (test, problem.test)):
-        truth, guess = problem.data.labels[rows], problem.guess()[0]
-        chance_line(axes, np.mean(truth != guess if problem.data.classes else (truth - guess) ** 2))
+        chance_line(axes, float(rows.error(np.array(problem.training.guess()))))
+    test.axhline(linear_error, color="0.25", linewidth=0.8, linestyle=(0, (6, 2, 1, 2, 1, 2)), label="Linear model")
     training.set(title="Training rows", xlabel="Epoch")
     test.set(title="Test rows", xlabel="Epoch")
     if problem.data.classes:
@@ -34,7 +36,7 @@ def _curves(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.fi
 
 
 def _answers(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
-    truth, classes = problem.data.labels[problem.test], problem.data.classes
+    truth, classes = problem.test.labels, problem.data.classes
     panels = figure.subplots(1, len(outcomes), sharex=True, sharey=True, squeeze=False)[0]
     for axes, outcome in zip(panels, outcomes, strict=True):
         axes.set(title=condition_label(outcome.condition), xlabel="Answer", aspect="equal")
@@ -54,17 +56,17 @@ def _answers(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.f
         figure.colorbar(image, ax=panels, label="Share of the class", shrink=0.7)
 
 
-def _gates(problem: Problem, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
+def _gates(network: circuits.Network, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
     panels = figure.subplots(1, len(outcomes), squeeze=False)[0]
     for axes, outcome in zip(panels, outcomes, strict=True):
-        lines = circuits.plot_gates(axes, problem.network, outcome.gates[0])
+        lines = circuits.plot_gates(axes, network, outcome.gates[0])
         axes.set_title(condition_label(outcome.condition))
     figure.colorbar(lines, ax=panels, label="Gate (V)", shrink=0.7)
 
 
-def figures(problem: Problem, outcomes: Sequence[Outcome]) -> list[Figure]:
+def figures(problem: Problem, comparison: Comparison) -> list[Figure]:
     """Conditions whose first run failed are left out."""
-    if not (shown := [outcome for outcome in outcomes if outcome.status[0] == "ok"]):
+    if not (shown := [outcome for outcome in comparison.outcomes if outcome.status[0] == "ok"]):
         return []
     size = (max(7.0, 2.0 * len(shown)), 2.8)
     seeds = "all seeds" if problem.data.classes else "the first seed"
@@ -72,12 +74,12 @@ def figures(problem: Problem, outcomes: Sequence[Outcome]) -> list[Figure]:
         Figure(
             "learning_curves",
             "Errors by epoch, as means over seeds. Chance is the constant guess.",
-            partial(_curves, problem, shown),
+            partial(_curves, problem, shown, float(problem.test.error(comparison.linear_answers))),
         ),
         Figure("answers", f"Answers to the test rows, from {seeds}.", partial(_answers, problem, shown), size),
     ]
-    network = problem.network
+    network = comparison.chosen.network
     if network.edge_count <= MAX_DRAWN_EDGES and (network.positions is not None or network.node_count < 500):
         caption = "The first seed's gates. Squares are inputs, diamonds constant sources and circles outputs."
-        drawn.append(Figure("gates", caption, partial(_gates, problem, shown), size))
+        drawn.append(Figure("gates", caption, partial(_gates, network, shown), size))
     return drawn

@@ -1,36 +1,19 @@
-"""The network for a table: layered by default, or the user's own graph."""
+"""The user's own graph, with its terminals."""
 
 import dataclasses
 from collections.abc import Callable
 
 import circuits
-from circuits import FULL_SCALE, Dataset, Difference, Network
+from circuits import Dataset, Difference, Network
 from circuits.exceptions import InputError
+from circuits.tabular.candidates import input_range, output_names
 from protocols.train.settings import HEADERS, Settings
 
 
-def output_names(data: Dataset) -> tuple[str, ...]:
-    """Two classes share one output, which is positive for the second."""
-    return data.classes if len(data.classes) > 2 else data.classes[1:] or (data.label_name,)
-
-
-def input_range(settings: Settings, data: Dataset) -> tuple[float, float]:
-    """V. Two classes are told apart by sign, which a single node can change only if the inputs straddle 0 V."""
-    straddles = len(data.classes) == 2 and len(settings.outputs) == 1
-    return (-FULL_SCALE / 2, FULL_SCALE / 2) if straddles else (0.0, FULL_SCALE)
-
-
-def choose_network(settings: Settings, data: Dataset, note: Callable[[str], object]) -> Network:
-    element = settings.choose_element()
-    features, names, rails = len(data.feature_names), output_names(data), input_range(settings, data)
-    if settings.edges is None:
-        network = circuits.layered_network(
-            features, len(names), hidden=settings.hidden, constants=rails, element=element
-        )
-        inner = [f"hidden {node}" for node in range(sum(settings.hidden))]
-        last = [f"{name} {sign}" for name in names for sign in ("(plus)", "(minus)")]
-        return dataclasses.replace(network, labels=(*data.feature_names, "low", "high", *inner, *last))
-
+def own_network(settings: Settings, data: Dataset, note: Callable[[str], object]) -> Network:
+    assert settings.edges is not None
+    features, names = len(data.feature_names), output_names(data.label_name, data.classes)
+    rails = input_range(len(data.classes), single_node=len(settings.outputs) == 1)
     if settings.sources and len(settings.sources) != features:
         raise InputError(
             f"--sources names {len(settings.sources)} nodes, but there are {features} features: "
@@ -46,7 +29,7 @@ def choose_network(settings: Settings, data: Dataset, note: Callable[[str], obje
         sources=settings.sources or features,
         outputs=settings.outputs or 2 * len(names),
         constants=_constants(settings.constants) if settings.constants or settings.sources else rails,
-        element=element,
+        element=settings.choose_element(),
         seed=settings.seed,
         header=HEADERS[settings.edges_header],
         simplify=settings.simplify,

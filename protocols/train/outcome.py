@@ -1,4 +1,4 @@
-"""What the final runs of one condition gave."""
+"""What the final runs gave."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from circuits.arrays import Floats
+from circuits.tabular.candidates import Candidate
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,3 +23,15 @@ class Outcome:
     answers: NDArray[Any]
     power: Floats
     """W in the free copy, as a mean over the test rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The `chosen` network's outcomes, beside what it was held against."""
+
+    chosen: Candidate
+    outcomes: list[Outcome]
+    validation_errors: dict[str, float]
+    """Of each network, if there was a choice."""
+    linear_answers: NDArray[Any]
+    """A linear model's, to the test rows."""

@@ -8,71 +8,60 @@ import numpy as np
 import pandas as pd
 
 from analysis import Findings, Interval, Section, Table, student_t
-from circuits import Difference, Resistor
+from circuits import Difference
+from circuits.tabular.candidates import Candidate
 from protocols.ring.condition_styles import condition_label, condition_phrase, listed_by_condition
+from protocols.train import stored
 from protocols.train.figures import figures
-from protocols.train.networks import output_names
-from protocols.train.outcome import Outcome
+from protocols.train.outcome import Comparison, Outcome
 from protocols.train.problem import Problem
 from protocols.train.settings import Settings
 
-
-def predictions(problem: Problem, outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    """The first seed's answer to each test row."""
-    data = problem.data
-    columns = {"label": data.labels[problem.test]} | {outcome.condition: outcome.answers[0] for outcome in outcomes}
-    if data.classes:
-        columns = {name: np.array(data.classes, object)[codes] for name, codes in columns.items()}
-    return pd.DataFrame({"row": data.rows[problem.test], **columns})
-
-
-def inputs(problem: Problem) -> pd.DataFrame:
-    """What is needed to turn a new row into source voltages."""
-    scale, network = problem.scale, problem.network
-    return pd.DataFrame(
-        {
-            "feature": problem.data.feature_names,
-            "node": [network.label(node) for node in network.sources],
-            "least": scale.least,
-            "most": scale.least + scale.span,
-            "volts_at_least": scale.low,
-            "volts_at_most": scale.high,
-            "clip_below": problem.limits[0],
-            "clip_above": problem.limits[1],
-            "fill": problem.fill,
-            "column": [column for column, _ in problem.data.origins],
-            "category": [category for _, category in problem.data.origins],
-        }
-    )
+_NOTES_ON_SCREEN = 3
+_NETWORKS = {"linear": "linear network", "diode": "diode network", "transistor": "transistor network", "own": "network"}
 
 
 def _listed(names: Sequence[Any]) -> str:
     return ", ".join(map(str, names[:12])) + (f", … ({len(names)} in all)" if len(names) > 12 else "")
 
 
-def _setup(settings: Settings, problem: Problem) -> Table:
-    data, network, name = problem.data, problem.network, problem.network.label
-    shape = f"from {settings.edges}" if settings.edges else "in layers"
+def _setup(settings: Settings, problem: Problem, chosen: Candidate) -> Table:
+    data, network, name = problem.data, chosen.network, chosen.network.label
     outputs = [
         f"{name(each.plus)} − {name(each.minus)}" if isinstance(each, Difference) else name(each)
         for each in network.outputs
     ]
     constants = [f"{name(node)} at {volts:.3g} V" for node, volts in network.constants.items()]
+    volts = np.array([chosen.inputs.volts_at_least, chosen.inputs.volts_at_most])
+    diodes = int((~network.plastic).sum()) if chosen.name == "diode" else 0
+    edges = f"{network.edge_count - diodes:,} {settings.element_words} edges" + f", {diodes:,} diodes" * bool(diodes)
+    training = f"{chosen.epochs} shuffled epochs, {chosen.clamp.name.partition('(')[0]} clamp, {settings.parts} parts"
+    if chosen.anneals:
+        training += f", a nudge of {chosen.nudge:g}, batches of {chosen.batch}, and an exposure that falls to zero"
     rows = [
         ("Task", f"{data.label_name}: " + (f"classes {_listed(data.classes)}" if data.classes else "regression")),
         ("Rows", f"{len(problem.training):,} for training, {len(problem.test):,} for the test"),
-        ("Features", f"{_listed(data.feature_names)}; scaled to {problem.scale.low:.3g}…{problem.scale.high:.3g} V"),
+        ("Features", f"{_listed(data.feature_names)}; scaled to {volts.min():.3g}…{volts.max():.3g} V"),
         *(("Note", note) for note in problem.notes),
         (
             "Network",
-            f"{network.node_count:,} nodes and {network.edge_count:,} {settings.element_words} edges, {shape}",
+            f"{network.node_count:,} nodes, {edges}, " + (f"from {settings.edges}" if settings.edges else "in layers"),
         ),
         ("Sources", _listed([name(node) for node in network.sources])),
         ("Constants", _listed(constants) or "none"),
         ("Outputs", _listed(outputs)),
-        ("Training", f"{problem.epochs} shuffled epochs, {settings.clamp} clamp, {settings.parts} parts"),
+        ("Training", training),
     ]
-    return Table("Set-up", pd.DataFrame(rows, columns=["Item", "Choice"]), terminal=True)
+    return Table("What was chosen", pd.DataFrame(rows, columns=["Item", "Choice"]))
+
+
+def _notes(problem: Problem) -> list[str]:
+    """The first few, for the top of the report and the screen. That text became features surprises nobody."""
+    notes = [note for note in problem.notes if "becomes one feature" not in note]
+    more = len(notes) - _NOTES_ON_SCREEN
+    return [" ".join(notes[:_NOTES_ON_SCREEN]) + f" The report's set-up has {more} more notes." * (more > 0)] * bool(
+        notes
+    )
 
 
 def _runs(problem: Problem, outcome: Outcome) -> pd.DataFrame:
@@ -90,31 +79,48 @@ def _runs(problem: Problem, outcome: Outcome) -> pd.DataFrame:
     )
 
 
-def _poor_fit(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) -> list[str]:
-    """Advice for when ideal resistors remove less than a third of a constant guess's error on the training rows."""
-    labels = problem.data.labels[problem.training]
-    guess = 1 - np.bincount(labels).max() / len(labels) if problem.data.classes else labels.var()
+def _shortfalls(problem: Problem, comparison: Comparison, style: str) -> list[str]:
+    """Which conditions a linear model beats, and advice if the network hardly learns even with ideal parts."""
+    chosen, outcomes, lines = comparison.chosen, comparison.outcomes, []
+
+    def shown_error(answers: np.ndarray) -> float:
+        return float(format(problem.test.error(answers).mean(), ".3f" if problem.data.classes else style))
+
+    linear = shown_error(comparison.linear_answers)
+    if worse := [each.condition for each in outcomes if shown_error(each.answers) > linear]:
+        where = " ".join(listed_by_condition({each: "when" * (each == "raw") for each in worse}).split())
+        lines.append(f"The {_NETWORKS[chosen.name]} fits the test rows worse than a linear model {where}.")
+    guess = problem.training.error(np.array(problem.training.guess()))
     ideal = [each for each in outcomes if each.condition == "clean" and (each.status == "ok").all()]
-    if (
-        not ideal
-        or ideal[0].training_errors[:, -1].mean() < 2 / 3 * guess
-        or not isinstance(problem.network.element, Resistor)
-    ):
-        return []
-    advice = "Resistors are linear in their inputs: if the label is not, add columns such as products or squares."
-    if not isinstance(problem.network.outputs[0], Difference):
-        advice += " A single node only averages its sources: for negative weights, give --outputs in pairs."
-    return [f"Even with ideal parts, the network fits its training rows poorly after {problem.epochs} epochs. {advice}"]
+    if ideal and ideal[0].training_errors[:, -1].mean() > 2 / 3 * guess:
+        lines.append(f"Even with ideal parts, it fits its training rows poorly after {chosen.epochs} epochs.")
+        if len(problem.candidates) == 1 and all(each.is_linear for each in chosen.network.elements):
+            lines.append("Resistors are linear in their inputs: for a curved label, use the diode network.")
+            if not isinstance(chosen.network.outputs[0], Difference):
+                lines.append("A single node only averages its sources: for negative weights, give --outputs in pairs.")
+    return [" ".join(lines)] * bool(lines)
 
 
-def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) -> Findings:
-    classes = problem.data.classes
+def _choice_of_network(settings: Settings, problem: Problem, comparison: Comparison, style: str) -> list[Table]:
+    errors, classes = comparison.validation_errors, problem.data.classes
+    rows = [
+        (name.capitalize(), format(1 - error if classes else error, style), "kept" * (name == comparison.chosen.name))
+        for name, error in errors.items()
+    ]
+    count, condition = sum(len(rows) for _, rows in problem.folds), condition_phrase(settings.deciding_condition)
+    header = ["Network", "Accuracy" if classes else "Mean squared error", "Choice"]
+    caption = f"Networks on {count:,} validation rows ({condition})"
+    return [Table(caption, pd.DataFrame(rows, columns=header), terminal=True)] if errors else []
+
+
+def findings(settings: Settings, problem: Problem, comparison: Comparison) -> Findings:
+    classes, outcomes, chosen = problem.data.classes, comparison.outcomes, comparison.chosen
     metric, style = ("Test accuracy", ".1%") if classes else ("Test mean squared error", ".4g")
     scores = {outcome.condition: problem.score(outcome.answers) for outcome in outcomes}
     most = 1 if classes else np.inf
     means = {condition: student_t(values).clipped(0, most) for condition, values in scores.items()}
     pairs = {f"{b} - {a}": student_t(scores[b] - scores[a]) for a, b in itertools.combinations(scores, 2)}
-    guess = float(problem.score(problem.guess()))
+    guess, linear = (float(problem.score(answers)) for answers in (problem.guess(), comparison.linear_answers))
 
     def shown(interval: Interval) -> str:
         return format(interval if settings.seeds > 1 else interval.estimate, style)
@@ -145,27 +151,23 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         "intervals": means,
         "paired_differences": pairs,
         "constant_guess": guess,
+        "linear_model": linear,
+        "network": chosen.name,
+        "validation_errors": comparison.validation_errors,
         "signal": {outcome.condition: outcome.signal for outcome in outcomes},
         "exposure": {outcome.condition: outcome.exposure for outcome in outcomes},
-        "epochs": problem.epochs,
+        "epochs": chosen.epochs,
         "notes": problem.notes,
-        "classes": classes,
-        "features": problem.data.feature_names,
-        "label": problem.data.label_name,
         "missing": problem.data.missing,
-        "outputs": output_names(problem.data),
         "rows": {"training": len(problem.training), "test": len(problem.test)},
+        **stored.description(problem.data, comparison),
     }
-    if not classes:
-        scales = {outcome.condition: problem.target_scale(outcome.signal) for outcome in outcomes}
-        results["label_from_volts"] = {
-            condition: {"at_zero": scale.from_volts(0)[0], "per_volt": scale.span[0] / (scale.high - scale.low)}
-            for condition, scale in scales.items()
-        }
     listed = listed_by_condition({condition: f"{mean.estimate:{style}}" for condition, mean in means.items()})
     answer = (
-        f"The {metric.lower()} is {listed}. A constant guess gives {guess:{style}}. These are means over "
-        f"{settings.seeds} seed(s) on {len(problem.test):,} held-out rows, in the model, with {settings.parts} parts."
+        f"The {_NETWORKS[chosen.name]}'s {metric.lower()} is {listed}. "
+        f"{'Logistic' if classes else 'Ridge'} regression, a linear model, gives {linear:{style}}, and a constant "
+        f"guess {guess:{style}}. The circuit is simulated with {settings.parts} parts, and scored on "
+        f"{len(problem.test):,} held-out rows."
     )
     caveat = (
         "All seeds share one split, so the intervals cover chips and sample orders, but not the choice of the "
@@ -176,11 +178,13 @@ def findings(settings: Settings, problem: Problem, outcomes: Sequence[Outcome]) 
         tier="kernel",
         runs=pd.concat([_runs(problem, outcome) for outcome in outcomes]),
         results=results,
-        question=f"How well does this circuit learn {problem.data.label_name}?",
+        question=f"How well does a circuit learn {problem.data.label_name}?",
         answer=answer,
-        headlines=_poor_fit(settings, problem, outcomes),
+        headlines=[*_shortfalls(problem, comparison, style), *_notes(problem)],
         sections=[
-            Section("Set-up", [_setup(settings, problem)]),
-            Section("Held-out results", [*tables, caveat, *figures(problem, outcomes)]),
+            Section(
+                "Set-up", [_setup(settings, problem, chosen), *_choice_of_network(settings, problem, comparison, style)]
+            ),
+            Section("Held-out results", [*tables, caveat, *figures(problem, comparison)]),
         ],
     )

@@ -37,8 +37,10 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
     """auto takes text, two values, or up to 20 repeated whole numbers as classes."""
     test_share: float = 0.2
     """The share of rows that is held out for the test."""
+    network: Literal["auto", "linear", "diode"] = "auto"
+    """Resistors alone, or with a hidden layer of diodes. auto keeps whichever is better on validation rows."""
     edges: Path | None = None
-    """An edge list or a graph file. By default every input is joined to a pair of nodes for each output."""
+    """An edge list or a graph file, in place of those networks."""
     edges_header: Literal["auto", "yes", "no"] = "auto"
     """With --edges: whether the edge list's first row names its columns."""
     simplify: bool = False
@@ -50,21 +52,26 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
     constants: tuple[str, ...] = ()
     """With --edges: NODE=VOLTS for each constant source. If the sources are drawn at random, so are two of these."""
     hidden: tuple[int, ...] = ()
-    """Without --edges: the sizes of hidden layers."""
+    """Without --edges: the sizes of hidden layers; by default one of 64 in a diode network, and otherwise none."""
     conditions: tuple[ConditionName, ...] = ("clean", "raw", "sdil")
     """clean has no component errors, raw leaves them uncorrected, and the others treat them."""
     parts: PartsName = "board"
     """The component errors: the board's, the board's without multiplier offsets, or with twin mismatch as well."""
-    clamp: Literal["standard", "centred", "current", "gradient"] = "standard"
-    """How outputs are instructed. The overclamp condition keeps its own."""
+    clamp: Literal["standard", "centred", "current", "gradient"] | None = None
+    """How outputs are instructed; by default centred with diodes, otherwise standard. Overclamping keeps its own."""
     epochs: int | None = None
-    """Passes over the training rows; by default enough for about 60,000 windows."""
+    """Passes over the training rows; by default enough for about 60,000 windows, or 160,000 with diodes."""
     exposure: float | None = None
     """The length of a learning window in seconds; by default chosen for each condition on validation rows."""
     signal: float | None = None
     """V: the margin between classes, or half the range of a regression's targets; by default chosen likewise."""
     seeds: int = 8
     """Runs of each condition. A seed fixes the chip and the order of samples, which pairs the conditions."""
+
+    @property
+    def deciding_condition(self) -> str:
+        """The one in which networks are compared. All conditions then share the winner."""
+        return next((each for each in self.conditions if each != "raw"), "raw")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,5 +90,6 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
         for name in ("sources", "outputs", "constants"):
             if getattr(self, name) and self.edges is None:
                 raise InputError(f"{option(name)} names nodes of an edge list. Give that list with --edges.")
-        if self.hidden and self.edges is not None:
-            raise InputError("--hidden shapes the default network, which --edges replaces. Give one or the other.")
+        if self.edges is not None and (self.hidden or self.network != "auto"):
+            name = "--hidden" if self.hidden else "--network"
+            raise InputError(f"{name} shapes the default network, which --edges replaces. Give one or the other.")

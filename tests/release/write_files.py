@@ -119,6 +119,10 @@ def write_folders():
     network, gates, chip = circuits.load_network("fit/networks/sdil.npz")
     EXPECTED["fit.inputs"] = np.random.default_rng(1).uniform(0, 0.4, (3, len(network.sources)))
     EXPECTED["fit.outputs"] = circuits.predict(network, gates, EXPECTED["fit.inputs"], chip=chip)
+    rows = pd.DataFrame({"a": x[:, 0], "b = c": np.where(x[:, 1] > 0.5, "p = q", "r"), "y": 7 * x.sum(axis=1)})
+    rows.to_csv("mixed_table.csv", index=False)
+    kept = ("summary.json", "inputs.csv", "predictions.csv", "networks")
+    study("mixed_fit", "protocols.train", "--quick", *options, "--data", "mixed_table.csv", keep=kept)
 
     options = ["--sides", "4", "--conditions", "sdil", "--parts", "board", "--exposure", "0.01", "--epochs", "3"]
     study("ladder", "protocols.sdil_ladder", "--quick", *options, keep=("runs.csv",))

@@ -320,3 +320,21 @@ def test_one_huge_line_is_refused(saved):
         circuits.read_table(path)
     with pytest.raises(InputError, match="columns"):
         circuits.read_network(path, sources=1, outputs=1)
+
+
+@pytest.mark.parametrize("footer", [["mean"], ["sum", "mean"], ["count", "mean", "std", "min", "median", "max"]])
+def test_summary_rows_under_any_name_are_known_by_their_values(saved, footer):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (40, 3)).round(1), columns=["a", "b", "y"])
+    names = [*np.resize(["Nord", "Süd"], 40), *(f"Wert {number}" for number in range(len(footer)))]
+    text = pd.concat([frame, frame.agg(footer).round(2)]).assign(Ort=names).to_csv(index=False)
+    assert circuits.read_dataset(saved(text), "y").labels.tolist() == frame.y.tolist()
+
+
+def test_the_centre_of_a_designed_experiment_is_data(saved):
+    corners = "".join(f"{a},{b},{a + b / 7:.2f}\n" for a in (10, 30) for b in (1, 1, 3, 3))
+    assert len(circuits.read_dataset(saved(f"a,b,y\n{corners}20.00,2.00,21.50\n"), "y").labels) == 9
+
+
+def test_a_full_stop_makes_no_second_class(saved):
+    data = circuits.read_dataset(saved("x,y\n3, <=50K\n1, >50K\n7, <=50K.\n5, >50K.\n"), "y")
+    assert (data.classes, data.labels.tolist()) == (("<=50K", ">50K"), [0, 1, 0, 1])

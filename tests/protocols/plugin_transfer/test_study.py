@@ -1,5 +1,4 @@
 import json
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -129,9 +128,3 @@ def test_a_class_too_small_to_split_is_named(blobs, tmp_path):
 def test_training_rows_without_variation_are_refused(blobs):
     with pytest.raises(InputError, match="No feature of blobs varies"):
         replace(blobs, features=np.ones((123, 2))).split(0)
-
-
-def test_the_digits_need_their_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(InputError, match=r"\[datasets\]"):
-        data.load_digits()

@@ -1,0 +1,1 @@
+"""Learning from rows of features: the code behind the estimators, `protocols.train` and `protocols.predict`."""

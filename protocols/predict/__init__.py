@@ -1,0 +1,1 @@
+"""Answer new rows with a network that `protocols.train` has trained."""
