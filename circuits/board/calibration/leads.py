@@ -46,4 +46,5 @@ def chip_with_leads(twin: BoardTwin, experiment: Experiment) -> Chip:
     arrays: dict[str, Any] = {
         name: padded(each, experiment) for name, each in vars(chip).items() if isinstance(each, np.ndarray)
     }
-    return dataclasses.replace(chip, **arrays | {"device_gain": np.hstack([chip.device_gain, 1 / resistances])})
+    arrays["device_gain"] = np.hstack([chip.device_gain, 1 / resistances])
+    return dataclasses.replace(chip, **arrays)
