@@ -16,7 +16,8 @@ from circuits.hardware.parts import Chip
 from circuits.network.graph import Network
 from numba_kernels.lanes import LANES, aligned_zeros
 from numba_kernels.layered import mesh as field
-from numba_kernels.layered.mesh import CHUNK, Entries, Mesh
+from numba_kernels.layered.entries import FORM, Entries
+from numba_kernels.layered.mesh import CHUNK, Mesh
 from numba_kernels.layered.strips import STRIP
 from numba_kernels.layered.sweeps import Sweeps
 
@@ -44,6 +45,8 @@ class Block:
     start: int
     size: int
     is_full: bool
+    learns: bool
+    """Whether any of its edges does."""
 
     def plane(self, values: Floats, dtype: DTypeLike) -> NDArray[Any]:
         """The block's part of a plane, from a value for each of its edges."""
@@ -107,7 +110,7 @@ class Layers:
         nodes = self.sizes[0] if known else self.sizes[2:].max(initial=0)
         may_pair = known and not any(each.first_row % 2 or each.rows % 2 for each in self.blocks if not each.row_layer)
         lists = np.zeros(nodes + 1, np.uint32), np.zeros(BUNDLE * nodes + 1, np.uint32), self.zeros(BUNDLE * nodes + 1)
-        return Entries(*lists, may_pair, np.ones(1, np.int64))
+        return Entries(*lists, may_pair, np.ones(FORM, np.int64))
 
     def drives(self, *count: int) -> NDArray[Any]:
         return self.zeros(*count, 3, BUNDLE, self.starts[-1] - self.starts[-2])
@@ -125,11 +128,11 @@ class Layers:
         overdrives, stored = self.zeros(self.blocks[-1].start + self.blocks[-1].size), 0
         gains, shifts = list[NDArray[Any]](), list[NDArray[Any]]()
         for about, slope, block in zip(table, slopes, self.blocks, strict=True):
-            overdrives[block.start + block.entries] = gates[block.edges] - block.element.threshold
+            overdrives[block.start + block.entries] = own = gates[block.edges] - block.element.threshold
             slope[: self.sizes[block.layer]] = block.element.slope
             gain, shift = (on_edges(each[:twins], block.edges) for each in (chip.device_gain, chip.threshold_offset))
-            # A fixed gate may lie below the threshold, where only the devices' own law turns it off.
-            alike = block.is_full and (gain == 1).all() and not shift.any() and not self.network.fixed
+            # A gate that was given may lie below the threshold, where only the devices' own law turns it off.
+            alike = block.is_full and (gain == 1).all() and not shift.any() and own.min() >= 0
             about[[field.ROW_LAYER, field.FIRST_ROW, field.ROWS]] = block.row_layer, block.first_row, block.rows
             about[[field.LAYER, field.START, field.STORED]] = block.layer, block.start, stored
             about[field.CHIP] = -1 if alike else sum(part.shape[1] for part in gains)
@@ -227,8 +230,8 @@ def _find_layers(network: Network, dtype: np.dtype[Any]) -> Layers | None:
             return None
         signs = np.where(forward[own] == (row_layer == 0), np.int8(1), np.int8(-1))
         element: Any = network.elements[elements[0]]
-        arrays = resistors[own], entries, signs
-        blocks.append(Block(row_layer, first_row, rows, layer, element, *arrays, start, size, len(own) == pairs))
+        arrays, states = (resistors[own], entries, signs), (len(own) == pairs, network.plastic[resistors[own]].any())
+        blocks.append(Block(row_layer, first_row, rows, layer, element, *arrays, start, size, *states))
         start += size
     is_whole = sum(len(block.edges) for block in blocks) == len(resistors) and blocks and blocks[0].layer == 1
     return Layers(network, dtype, sizes, starts, places, tuple(blocks), diodes) if is_whole else None

@@ -66,7 +66,7 @@ class LayeredRun:
         else:
             self._chip = run.chip(network, procedure.seed, condition)
         self._keys = keys = run.noise_keys(network, procedure.seed, measurement.KEYS).tolist()
-        self._sums, self._edgewise = can_be_summed(network, condition, self._chip), None  # type: bool, Edgewise | None
+        self._sums, self._edgewise = can_be_summed(layers, condition, self._chip), None  # type: bool, Edgewise | None
         self._mesh, self._sweeps = layers.mesh(self._chip, self._start.gates[0]), layers.sweeps()
         self._terms = self._pack_terms(
             None if condition.correction.calibrate and not training.windows else self._start.memory[0]
@@ -192,7 +192,7 @@ class LayeredRun:
         gates = self._start.gates[0].copy()
         if self._edgewise and not self._sums:
             return self._edgewise.gates.ravel()[: len(gates)].copy()
-        for block in self._layers.blocks:
+        for block in (each for each in self._layers.blocks if each.learns):
             overdrives = self._mesh.overdrives[block.start + block.entries].astype(float)
             gates[block.edges] = (overdrives + block.element.threshold).clip(*block.element.gate_range)
         return gates

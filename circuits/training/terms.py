@@ -12,7 +12,7 @@ from circuits.learning import corrections
 from circuits.learning.conditions import Condition
 from circuits.network.graph import Network
 from circuits.solving.layers import BUNDLE, Block, Layers, joined, on_edges
-from numba_kernels.layered import moments
+from numba_kernels.layered import moments, rails
 from numba_kernels.layered.mesh import CHUNK
 from numba_kernels.layered.moments import POOL, RANDOM, READINGS, UNIFORM, Terms
 
@@ -22,16 +22,18 @@ Term = tuple[Any, int, int, Floats]
 _FREE, _CLAMPED, _NEUTRAL_FREE, _NEUTRAL_CLAMPED = np.eye(READINGS)
 
 
-def can_be_summed(network: Network, condition: Condition, chip: Chip) -> bool:
+def can_be_summed(layers: Layers, condition: Condition, chip: Chip) -> bool:
     """Whether a batch's moves are a sum of terms, as long as nothing clips."""
-    rule = condition.correction
+    rule, network = condition.correction, layers.network
     linear = {
         (corrections.leave, 0, False, None),
         (corrections.subtract_mean_neutral, 0, True, None),
         *((corrections.subtract_neutral, 1, False, hold) for hold in (None, "ideal", "real")),
     }
     remembers = rule.chopped or (rule.hold == "real" and chip.hold_unsettled) or rule.memory != rule.calibrate
-    plain_drivers = not network.fixed and not any(each.levels or each.slew_limit for each in network.elements)
+    plain_drivers = not any(each.levels or each.slew_limit for each in network.elements) and all(
+        network.plastic[block.edges].all() for block in layers.blocks if block.learns
+    )
     is_linear = (rule.rule, rule.every, rule.calibrate, rule.hold) in linear
     return is_linear and plain_drivers and not (remembers or chip.flicker_noise or condition.errors == "random_sign")
 
@@ -75,14 +77,14 @@ class _Stages:
 
     def extremes(self) -> Floats:
         values = {
-            moments.MEAN_GAIN: (self.gains[0] + self.gains[1]) / 2,
-            moments.HALF_MISMATCH: (self.gains[0] - self.gains[1]) / 2,
-            moments.RATE: self.rate,
+            rails.MEAN_GAIN: (self.gains[0] + self.gains[1]) / 2,
+            rails.HALF_MISMATCH: (self.gains[0] - self.gains[1]) / 2,
+            rails.RATE: self.rate,
         }
         for power, (free, clamped) in enumerate(self.offsets):
-            values[moments.OFFSET_SUM + power], values[moments.OFFSET_GAP + power] = free + clamped, free - clamped
-            values[moments.MULTIPLIER_OFFSET + power] = self.multiplier[power]
-        return np.array([abs(values[place]).max() for place in range(moments.EXTREMES)])
+            values[rails.OFFSET_SUM + power], values[rails.OFFSET_GAP + power] = free + clamped, free - clamped
+            values[rails.MULTIPLIER_OFFSET + power] = self.multiplier[power]
+        return np.array([abs(values[place]).max() for place in range(rails.EXTREMES)])
 
 
 def _neutral_terms(stages: _Stages) -> Iterator[Term]:
@@ -124,6 +126,11 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
     planes, used = list[Any](), 0
     for block in layers.blocks if condition else ():
         assert condition
+        limits.append([*np.subtract(block.element.gate_range, block.element.threshold), block.element.threshold])
+        if not block.learns:
+            firsts.append(len(table))
+            extremes.append(np.zeros(rails.EXTREMES))
+            continue
         stages = _Stages(layers.network, block, chip)
         terms = _neutral_terms(stages) if stored is None else _speed_terms(stages, block, chip, condition, stored)
         for values, power, kelvin_power, weights in terms:
@@ -140,7 +147,6 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
             all_weights.append(0 * _FREE)
         firsts.append(len(table))
         extremes.append(stages.extremes())
-        limits.append([*np.subtract(block.element.gate_range, block.element.threshold), block.element.threshold])
     most, columns = max(np.diff(firsts), default=0), layers.columns
     is_random = any(plane == RANDOM for *_, plane in table)
     return Terms(
@@ -150,7 +156,7 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
         coefficients=joined(planes, layers.dtype),
         pool=_pool(key, CHUNK * columns).astype(layers.dtype) if is_random else layers.zeros(0),
         key=key,
-        extremes=np.reshape(extremes, (-1, moments.EXTREMES)),
+        extremes=np.reshape(extremes, (-1, rails.EXTREMES)),
         amplifier_rail=float(chip.rails or np.inf),
         multiplier_rail=chip.rails / VOLTS_PER_RATE or np.inf,
         gate_limits=np.reshape(limits, (-1, 3)),
@@ -158,7 +164,7 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
         rows=layers.zeros(most, np.diff(layers.starts).max()),
         columns=layers.zeros(most, columns),
         factors=layers.zeros(most, 1 + READINGS, BUNDLE, columns),
-        chunks=layers.zeros(2, CHUNK, columns),
+        chunks=layers.zeros(moments.CHUNKS, CHUNK, columns),
         unknown_rows=layers.entries(known=False),
     )
 

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
+from numba_kernels.dense import multiply_add
 from numba_kernels.lanes import LANES, Vector, Vectors, lane_sum, maximum, prefetch, scalars, splat, vectors
+from numba_kernels.layered.entries import FULL_SAMPLES, STEP, Entries, full_rows
 from numba_kernels.layered.strips import STRIP, add, add_scaled, load, repeated, store
 from numba_kernels.references import by_reference
 from numba_kernels.views import matrix_view
@@ -29,19 +31,6 @@ ROW_LAYER, FIRST_ROW, ROWS, LAYER, START, CHIP, STORED, BLOCK_FIELDS = range(8)
 # Rows of `Mesh.diodes`. A diode conducts where POLARITY·(voltage − REFERENCE) is positive. That is exponential up to
 # the KNEE, and goes on from KNEE_CURRENT with a slope of CONDUCTANCE.
 POLARITY, REFERENCE, KNEE, KNEE_CURRENT, CONDUCTANCE, SATURATION, THERMAL, DIODE_ROWS = range(8)
-
-
-@by_reference
-class Entries(NamedTuple):
-    """The voltages that are not zero in one layer of a state, node by node. Most pixels of an image are."""
-
-    starts: NDArray[np.uint32]
-    samples: NDArray[np.uint32]
-    volts: Reals
-    may_pair: bool
-    """Whether every block's rows are whole pairs of nodes."""
-    step: Integers
-    """2 if each odd node has the negative of the voltage before it. It is then not listed, and half the work goes."""
 
 
 @by_reference
@@ -118,25 +107,6 @@ def fetch_ahead(strip: Vectors) -> None:
 
 
 @subroutine
-def list_entries(volts: Reals, nodes: int, entries: Entries) -> None:
-    starts, samples, values = scalars(entries.starts), scalars(entries.samples), scalars(entries.volts)
-    given, count, stride, unlike = scalars(volts), 0, volts.shape[1], not entries.may_pair
-    for sample in range(len(volts) if entries.may_pair else 0):
-        row = given + sample * stride
-        for pair in range(nodes // 2):
-            unlike |= row[2 * pair] + row[2 * pair + 1] != 0
-    entries.step[0] = step = 1 if unlike else 2
-    for node in range(0, nodes, step):
-        starts[node] = count
-        for sample in range(len(volts)):
-            # Every value is written and only some are kept, since a branch here could not be foreseen.
-            value = given[sample * stride + node]
-            samples[count], values[count] = STRIP * sample, value
-            count += value != 0
-        starts[node + 1] = count
-
-
-@subroutine
 def begin_conducting(mesh: Mesh, count: int) -> None:
     mesh.totals[:] = mesh.leak
     for twin in range(len(mesh.fed)):
@@ -144,42 +114,61 @@ def begin_conducting(mesh: Mesh, count: int) -> None:
             layer_of(mesh, mesh.fed[twin], layer, count)[:] = 0
 
 
+@inline
+def _feed(mesh: Mesh, twin: int, rows: Vectors, gates: Vectors, top: int, height: int, known: Entries) -> None:
+    sums, step, in_full = vectors(mesh.sums[twin]), known.form[STEP], known.form[FULL_SAMPLES]
+    starts, samples, volts = scalars(known.starts) + top, scalars(known.samples), scalars(known.volts)
+    totals, listed = load(sums + STRIP * mesh.bundle), 0
+    for row in range(0, height, step):
+        strip = load(rows + STRIP * row)
+        totals = add(totals, strip)
+        fetch_ahead(gates + STRIP * row)
+        if step == 2:
+            mirrored = load(rows + STRIP * (row + 1))
+            totals, strip = add(totals, mirrored), add_scaled(strip, -1, mirrored)
+            fetch_ahead(gates + STRIP * (row + 1))
+        if in_full:
+            store(vectors(mesh.chunk) + STRIP * listed, strip)
+            listed += 1
+            continue
+        for entry in range(starts[row], starts[row + 1]):
+            store(sums + samples[entry], add_scaled(load(sums + samples[entry]), volts[entry], strip))
+    store(sums + STRIP * mesh.bundle, totals)
+    if in_full:
+        multiply_add(full_rows(known, known.volts, top, listed).T, mesh.chunk[:listed], mesh.sums[twin, :in_full])
+
+
+@inline
+def _couple(mesh: Mesh, twin: int, rows: Vectors, block: int, tile: int, first: int, stop: int) -> None:
+    about, totals = mesh.blocks[block], vectors(mesh.sums[twin, mesh.bundle])
+    slopes = vectors(mesh.slopes[block]) + STRIP * tile
+    for row in range(first, stop):
+        strip, along = rows + STRIP * (row - first), zero_like(mesh.chunk)
+        stored = vectors(mesh.couplings[twin, about[STORED] + row * width(mesh, about[LAYER]) :]) + STRIP * tile
+        store(totals, add(load(totals), load(strip)))
+        for index in range(STRIP):
+            stored[index] = conductance = strip[index] * slopes[index]
+            along += conductance
+        mesh.totals[twin, mesh.starts[about[ROW_LAYER]] + row] += lane_sum(along)
+
+
 @subroutine
 def conduct_chunk(mesh: Mesh, block: int, tile: int, first: int, stop: int, known: Entries, twins: int) -> None:
     """Add rows to the tile's sums. A coupling also stores their conductances."""
-    about, each, offset = mesh.blocks[block], per_vector(mesh.overdrives), place(mesh, block, tile, first)
-    starts, samples, volts = scalars(known.starts) + about[FIRST_ROW], scalars(known.samples), scalars(known.volts)
+    about, offset = mesh.blocks[block], place(mesh, block, tile, first)
     for twin in range(twins):
-        rows = overdrives = vectors(mesh.overdrives) + (about[START] // each + offset)
+        rows = overdrives = vectors(mesh.overdrives[about[START] :]) + offset
         if about[CHIP] >= 0:
-            gains = vectors(mesh.gains[twin]) + (about[CHIP] // each + offset)
-            shifts = vectors(mesh.shifts[twin]) + (about[CHIP] // each + offset)
-            rows = vectors(mesh.chunk)
+            gains = vectors(mesh.gains[twin, about[CHIP] :]) + offset
+            shifts, rows = vectors(mesh.shifts[twin, about[CHIP] :]) + offset, vectors(mesh.chunk)
             for index in range(STRIP * (stop - first)):
                 prefetch(gains + (index + STRIP * CHUNK))
                 prefetch(shifts + (index + STRIP * CHUNK))
                 rows[index] = gains[index] * maximum(overdrives[index] - shifts[index], 0.0)
-        sums = vectors(mesh.sums[twin])
-        totals = load(sums + STRIP * mesh.bundle)
-        for row in range(first, stop if about[ROW_LAYER] == 0 else first, known.step[0]):
-            strip = load(rows + STRIP * (row - first))
-            totals = add(totals, strip)
-            fetch_ahead(overdrives + STRIP * (row - first))
-            if known.step[0] == 2:
-                mirrored = load(rows + STRIP * (row + 1 - first))
-                totals, strip = add(totals, mirrored), add_scaled(strip, -1, mirrored)
-                fetch_ahead(overdrives + STRIP * (row + 1 - first))
-            for entry in range(starts[row], starts[row + 1]):
-                store(sums + samples[entry], add_scaled(load(sums + samples[entry]), volts[entry], strip))
-        for row in range(first, stop if about[ROW_LAYER] else first):
-            totals, along = add(totals, load(rows + STRIP * (row - first))), zero_like(mesh.chunk)
-            start = (about[STORED] + row * width(mesh, about[LAYER])) // each + STRIP * tile
-            for index in range(STRIP):
-                conductance = rows[STRIP * (row - first) + index] * vectors(mesh.slopes[block])[STRIP * tile + index]
-                vectors(mesh.couplings[twin])[start + index] = conductance
-                along += conductance
-            mesh.totals[twin, mesh.starts[about[ROW_LAYER]] + row] += lane_sum(along)
-        store(sums + STRIP * mesh.bundle, totals)
+        if about[ROW_LAYER]:
+            _couple(mesh, twin, rows, block, tile, first, stop)
+        else:
+            _feed(mesh, twin, rows, overdrives, about[FIRST_ROW] + first, stop - first, known)
 
 
 @subroutine

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
-from numba_kernels.dense import multiply_add, vector_count
+from numba_kernels.dense import multiply, multiply_add
 from numba_kernels.lanes import Vector, Vectors, fma, maximum, minimum, prefetch, scalars, splat, vectors
+from numba_kernels.layered.entries import FULL_SAMPLES, STEP, Entries, full_rows, list_entries
 from numba_kernels.layered.mesh import (
     CHUNK,
     FIRST_ROW,
@@ -20,7 +21,6 @@ from numba_kernels.layered.mesh import (
     ROW_LAYER,
     ROWS,
     START,
-    Entries,
     Integers,
     Mesh,
     Reals,
@@ -29,7 +29,6 @@ from numba_kernels.layered.mesh import (
     fetch_ahead,
     finish_tile,
     layer_of,
-    list_entries,
     per_vector,
     place,
     tile_count,
@@ -37,7 +36,6 @@ from numba_kernels.layered.mesh import (
     zero_like,
 )
 from numba_kernels.layered.strips import STRIP, add, add_scaled, load, repeated, store
-from numba_kernels.layered.sweeps import largest
 from numba_kernels.noise import random_bits
 from numba_kernels.references import by_reference
 
@@ -51,9 +49,8 @@ POWER, KELVIN_POWER, PLANE, TERM_FIELDS = range(4)
 # In place of a plane: the weights say it all; or each edge draws a fresh normal value.
 UNIFORM, RANDOM = -1, -2
 POOL = 2**18
-# Columns of `Terms.extremes`: the largest sizes over a block's edges. After each offset comes its drift.
-MEAN_GAIN, HALF_MISMATCH, RATE, OFFSET_SUM, _, OFFSET_GAP, _, MULTIPLIER_OFFSET, _, EXTREMES = range(10)
 LOWEST, HIGHEST, THRESHOLD = range(3)
+_MOVES, _MOMENT, _PRODUCTS, CHUNKS = range(4)
 
 
 @by_reference
@@ -74,7 +71,7 @@ class Bundle(NamedTuple):
 @by_reference
 class Terms(NamedTuple):
     firsts: Integers
-    """Each block's first term, and their total."""
+    """Each block's first term, and their total. A block with none has fixed gates."""
     table: Integers
     weights: Floats
     """Of each reading, shape (terms, READINGS)."""
@@ -83,6 +80,7 @@ class Terms(NamedTuple):
     """`POOL` normal values, and then their first chunk again."""
     key: int
     extremes: Floats
+    """For `rails`."""
     amplifier_rail: float
     multiplier_rail: float
     gate_limits: Floats
@@ -96,7 +94,7 @@ class Terms(NamedTuple):
     factors: Reals
     """Scratch: a tile's right factors, shape (terms, 1 + READINGS, bundle, columns)."""
     chunks: Reals
-    """Scratch: a chunk's moves and one moment, shape (2, CHUNK, columns)."""
+    """Scratch: a chunk's moves, one moment and its products, shape (CHUNKS, CHUNK, columns)."""
     unknown_rows: Entries
 
 
@@ -172,42 +170,51 @@ def _find_columns(mesh: Mesh, terms: Terms, bundle: Bundle, block: int, tile: in
                 factors[index] = scale * (free[index] + departure[index])
 
 
+@inline
+def _square_moment(terms: Terms, slot: int, rows: Entries, top: int, moment: Reals) -> None:
+    """With the rows' own voltages, but not yet their departures."""
+    starts, samples, volts = scalars(rows.starts) + top, scalars(rows.samples), scalars(rows.volts)
+    factors, in_full, step = terms.factors[slot, 0], rows.form[FULL_SAMPLES], rows.form[STEP]
+    if in_full:
+        listed = (len(moment) + step - 1) >> (step - 1)
+        multiply(full_rows(rows, rows.volts, top, listed), factors[:in_full], terms.chunks[_PRODUCTS, :listed])
+    columns, along = load(vectors(terms.columns[slot])), scalars(terms.rows[slot]) + top
+    for row in range(0, len(moment), step):
+        products = repeated(zero_like(moment))
+        if in_full:
+            products = load(vectors(terms.chunks[_PRODUCTS]) + STRIP * (row >> (step - 1)))
+        for entry in range(starts[row], starts[row] if in_full else starts[row + 1]):
+            products = add_scaled(products, volts[entry], load(vectors(factors) + samples[entry]))
+        store(vectors(moment) + STRIP * row, add(add(columns, repeated(splat(along[row]))), products))
+        if step == 2:
+            mirrored = add_scaled(add(columns, repeated(splat(along[row + 1]))), -1, products)
+            store(vectors(moment) + STRIP * (row + 1), mirrored)
+
+
 @subroutine
 def _sum_chunk(
     mesh: Mesh, terms: Terms, bundle: Bundle, block: int, tile: int, first: int, stop: int, rows: Entries, count: int
 ) -> None:
-    """Leave the moves of a chunk in the first of `terms.chunks`."""
-    about, moves, height = mesh.blocks[block], vectors(terms.chunks[0]), stop - first
+    about, moves, height = mesh.blocks[block], vectors(terms.chunks[_MOVES]), stop - first
     offset, top = place(mesh, block, tile, first), about[FIRST_ROW] + first
-    starts, samples, volts = scalars(rows.starts) + top, scalars(rows.samples), scalars(rows.volts)
     for slot in range(terms.firsts[block + 1] - terms.firsts[block]):
         term = terms.firsts[block] + slot
-        plane, is_square = terms.table[term, PLANE], terms.table[term, POWER] == 2
+        plane = terms.table[term, PLANE]
         coefficients = vectors(terms.coefficients[max(plane, 0) :]) + offset
         if plane == RANDOM:
             bits = random_bits(splat(terms.key), (bundle.windows[0] << 32) + about[START] + offset)[0]
             coefficients = vectors(terms.pool[bits & (POOL - 1) :])
-        columns, along = load(vectors(terms.columns[slot])), scalars(terms.rows[slot]) + top
-        if not is_square:
+        if terms.table[term, POWER] < 2:
+            columns, along = vectors(terms.columns[slot]), scalars(terms.rows[slot]) + top
             for row in range(height):
                 fetch_ahead(coefficients + STRIP * row)
-                for index in range(STRIP * row, STRIP * (row + 1)):
-                    value = vectors(terms.columns[slot])[index - STRIP * row] + along[row]
+                for column in range(STRIP):
+                    index, value = STRIP * row + column, columns[column] + along[row]
                     value = value if plane == UNIFORM else coefficients[index] * value
                     moves[index] = moves[index] + value if slot else value
             continue
-        moment, factors = (
-            terms.chunks[0 if slot == 0 and plane == UNIFORM else 1, :height],
-            vectors(terms.factors[slot, 0]),
-        )
-        for row in range(0, height, rows.step[0]):
-            products = repeated(zero_like(moment))
-            for entry in range(starts[row], starts[row + 1]):
-                products = add_scaled(products, volts[entry], load(factors + samples[entry]))
-            store(vectors(moment) + STRIP * row, add(add(columns, repeated(splat(along[row]))), products))
-            if rows.step[0] == 2:
-                mirrored = add_scaled(add(columns, repeated(splat(along[row + 1]))), -1, products)
-                store(vectors(moment) + STRIP * (row + 1), mirrored)
+        moment = terms.chunks[_MOVES if slot == 0 and plane == UNIFORM else _MOMENT, :height]
+        _square_moment(terms, slot, rows, top, moment)
         for reading in range(READINGS if _rows_depart(mesh, bundle, block) else 0):
             if terms.weights[term, reading] != 0:
                 departures = layer_of(mesh, bundle.departures[reading], about[ROW_LAYER], count)
@@ -220,7 +227,7 @@ def _sum_chunk(
 
 @inline
 def _apply_chunk(mesh: Mesh, terms: Terms, block: int, offset: int, height: int, ending: tuple[float, ...]) -> None:
-    start, moves, (ends, waiting, kept, stretch) = mesh.blocks[block, START], vectors(terms.chunks[0]), ending
+    start, moves, (ends, waiting, kept, stretch) = mesh.blocks[block, START], vectors(terms.chunks[_MOVES]), ending
     gates, pending = vectors(mesh.overdrives[start:]) + offset, vectors(terms.pending[start:]) + offset
     for index in range(STRIP * height if waiting else 0):
         moves[index] += pending[index]
@@ -268,8 +275,9 @@ def move_and_conduct(
                 _find_columns(mesh, terms, bundle, block, tile, term, count)
             for first in range(0, about[ROWS], CHUNK):
                 stop = min(first + CHUNK, about[ROWS])
-                _sum_chunk(mesh, terms, bundle, block, tile, first, stop, rows, count)
-                _apply_chunk(mesh, terms, block, place(mesh, block, tile, first), stop - first, ending)
+                if len(own):
+                    _sum_chunk(mesh, terms, bundle, block, tile, first, stop, rows, count)
+                    _apply_chunk(mesh, terms, block, place(mesh, block, tile, first), stop - first, ending)
                 conduct_chunk(mesh, block, tile, first, stop, coming, len(mesh.totals))
             finish_tile(mesh, block, tile, coming_count, len(mesh.totals))
 
@@ -284,37 +292,3 @@ def round_as_saved(mesh: Mesh, terms: Terms) -> None:
         )
         for index in range(mesh.blocks[block, ROWS] * width(mesh, mesh.blocks[block, LAYER])):
             overdrives[index] = (overdrives[index] + threshold) - threshold
-
-
-@subroutine
-def _spans(mesh: Mesh, bundle: Bundle, layer: int, count: int) -> tuple[float, float]:
-    """The largest sum and the largest difference of the two sides' voltages at a node, with or without instruction."""
-    free = layer_of(mesh, bundle.free, layer, count)
-    sums = gaps = zero_like(free)
-    for reading in (FREE, NEUTRAL_FREE):
-        first = vectors(layer_of(mesh, bundle.departures[reading], layer, count))
-        second = vectors(layer_of(mesh, bundle.departures[reading + 1], layer, count))
-        for index in range(vector_count(free)):
-            sums = maximum(sums, abs(2.0 * vectors(free)[index] + first[index] + second[index]))
-            gaps = maximum(gaps, abs(first[index] - second[index]))
-    return largest(sums, free), largest(gaps, free)
-
-
-@subroutine
-def is_within_rails(mesh: Mesh, terms: Terms, bundle: Bundle, count: int) -> bool:
-    """Whether it is certain that no amplifier or multiplier clips."""
-    kelvins = 0.0
-    for sample in range(count):
-        kelvins = max(kelvins, abs(bundle.kelvins[sample]))
-    for block in range(len(mesh.blocks) if terms.amplifier_rail < np.inf else 0):
-        most, rows = terms.extremes[block], _spans(mesh, bundle, mesh.blocks[block, ROW_LAYER], count)
-        columns = _spans(mesh, bundle, mesh.blocks[block, LAYER], count)
-        sums, gaps = rows[0] + columns[0], rows[1] + columns[1]
-        together = (
-            most[MEAN_GAIN] * sums + most[HALF_MISMATCH] * gaps + most[OFFSET_SUM] + most[OFFSET_SUM + 1] * kelvins
-        )
-        apart = most[MEAN_GAIN] * gaps + most[HALF_MISMATCH] * sums + most[OFFSET_GAP] + most[OFFSET_GAP + 1] * kelvins
-        product = most[RATE] * together * apart + most[MULTIPLIER_OFFSET] + most[MULTIPLIER_OFFSET + 1] * kelvins
-        if not (together + apart <= 2 * terms.amplifier_rail and product <= terms.multiplier_rail):
-            return False
-    return True

@@ -12,13 +12,12 @@ from numba_kernels.compilation import inline, kernel, subroutine
 from numba_kernels.dense import multiply_add, multiply_add_transposed, vector_count
 from numba_kernels.lanes import Vector, Vectors, any_lane, maximum, vectors, where
 from numba_kernels.layered import mesh as field
+from numba_kernels.layered.entries import Entries, list_entries
 from numba_kernels.layered.mesh import (
-    Entries,
     Mesh,
     Reals,
     conduct,
     layer_of,
-    list_entries,
     per_vector,
     width,
     zero_like,

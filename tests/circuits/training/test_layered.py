@@ -147,6 +147,12 @@ def test_reversed_removed_fixed_and_faster_edges(sparse):
         assert_same(trained(changed, **options), sparse(trained, changed, **options))
 
 
+def test_a_fixed_first_layer_keeps_its_gates_while_the_rest_is_summed(sparse, edgewise_runs):
+    circuit, options = network().with_fixed_edges(range(108)), {"parts": SUMMABLE, "condition": "constant_calibration"}
+    assert_same(trained(circuit, **options), sparse(trained, circuit, **options))
+    assert not edgewise_runs
+
+
 def test_records_and_progress(sparse):
     shares = []
     dense = trained(record_every=5, condition="constant_calibration", progress=shares.append)
