@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from circuits.solving.engines import Engine, EngineChoice
 
 MAX_NODES = 300_000
-MAX_EDGES = 3_000_000
+MAX_EDGES = 15_000_000
 MAX_OUTPUTS = 500
 MAX_ELEMENTS = 10_000
 PINNING_CONDUCTANCE = 1e-3

@@ -129,24 +129,29 @@ def layered_network(
         differential: Make each output a pair of nodes.
         element: What every edge is made of.
     """
+    layers, nodes = lay_out_layers(inputs, constants, hidden, outputs, differential)
+    require_count("The number of edges", sum(len(a) * len(b) for a, b in itertools.pairwise(layers)), 1, MAX_EDGES)
+    edges = [join_layers(*pair) for pair in itertools.pairwise(layers)]
+    return Network(edges=np.vstack(edges), element=element, **nodes)
+
+
+def lay_out_layers(
+    inputs: int, constants: Sequence[float], hidden: Sequence[int], outputs: int, differential: bool
+) -> tuple[list[NDArray[np.intp]], dict[str, Any]]:
+    """The nodes of each layer, and the fields of a `Network` that describe them."""
     for name, size in (("inputs", inputs), ("outputs", outputs), *(("A hidden layer's size", each) for each in hidden)):
         require_count(name, size, 1, MAX_NODES)
     sizes = [inputs + len(constants), *hidden, outputs * (2 if differential else 1)]
     require_count("The number of nodes", sum(sizes), 2, MAX_NODES)
-    require_count("The number of edges", sum(int(a) * int(b) for a, b in itertools.pairwise(sizes)), 1, MAX_EDGES)
     layers = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
-    edges = [join_layers(*pair) for pair in itertools.pairwise(layers)]
-    depth = np.repeat(np.linspace(0, 1, len(sizes)), sizes)
-    last = layers[-1].tolist()
-    return Network(
-        node_count=sum(sizes),
-        edges=np.vstack(edges),
-        sources=tuple(range(inputs)),
-        constants=dict(enumerate(constants, start=inputs)),
-        outputs=tuple(map(Difference, last[::2], last[1::2])) if differential else tuple(last),
-        element=element,
-        positions=np.column_stack([depth, np.concatenate([-(np.arange(size) + 0.5) / size for size in sizes])]),
-    )
+    depth, last = np.repeat(np.linspace(0, 1, len(sizes)), sizes), layers[-1].tolist()
+    return layers, {
+        "node_count": sum(sizes),
+        "sources": tuple(range(inputs)),
+        "constants": dict(enumerate(constants, start=inputs)),
+        "outputs": tuple(map(Difference, last[::2], last[1::2])) if differential else tuple(last),
+        "positions": np.column_stack([depth, np.concatenate([-(np.arange(size) + 0.5) / size for size in sizes])]),
+    }
 
 
 def join_layers(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.intp]:

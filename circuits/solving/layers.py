@@ -1,8 +1,6 @@
-"""Recognise a layered network of resistors and diodes, and pack it for the dense kernels."""
+"""A layered network of resistors and diodes, packed for the dense kernels."""
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,8 +22,6 @@ from numba_kernels.layered.sweeps import Sweeps
 Indices = NDArray[np.intp]
 
 BUNDLE = 64
-# The sparse solver is the faster for fewer edges, or where less than this share of a layer's pairs is joined.
-_FEWEST_EDGES, _LEAST_FILL = 100, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +43,12 @@ class Block:
     is_full: bool
     learns: bool
     """Whether any of its edges does."""
+
+    def reaches(self, columns: int) -> Indices:
+        """`Mesh.reaches`, for tiles of so many `columns`."""
+        used = np.bincount(self.entries // columns, minlength=self.size // columns).reshape(-1, self.rows) > 0
+        first, stop = used.argmax(axis=1) // CHUNK * CHUNK, self.rows - used[:, ::-1].argmax(axis=1)
+        return np.column_stack([first, stop * used.any(axis=1)])
 
     def plane(self, values: Floats, dtype: DTypeLike) -> NDArray[Any]:
         """The block's part of a plane, from a value for each of its edges."""
@@ -82,14 +84,14 @@ class Layers:
     @property
     def columns(self) -> int:
         """In a tile."""
-        return _tile_columns(self.dtype)
+        return tile_columns(self.dtype)
 
     def bytes_per_run(self, has_errors: bool) -> int:
         """A generous estimate, with the chip."""
         entries = self.blocks[-1].start + self.blocks[-1].size
         return int(entries * (600 if has_errors else 40) + 20 * BUNDLE * self.starts[-1] * self.dtype.itemsize)
 
-    def zeros(self, *shape: int) -> NDArray[Any]:
+    def zeros(self, *shape: Any) -> NDArray[Any]:
         return aligned_zeros(shape, self.dtype)
 
     def states(self, *count: int) -> NDArray[Any]:
@@ -127,7 +129,9 @@ class Layers:
         )
         overdrives, stored = self.zeros(self.blocks[-1].start + self.blocks[-1].size), 0
         gains, shifts = list[NDArray[Any]](), list[NDArray[Any]]()
-        for about, slope, block in zip(table, slopes, self.blocks, strict=True):
+        reaches = np.zeros((len(self.blocks), max(widths) // self.columns, 2), np.int64)
+        for about, slope, reach, block in zip(table, slopes, reaches, self.blocks, strict=True):
+            reach[: widths[block.layer] // self.columns] = block.reaches(self.columns)
             overdrives[block.start + block.entries] = own = gates[block.edges] - block.element.threshold
             slope[: self.sizes[block.layer]] = block.element.slope
             gain, shift = (on_edges(each[:twins], block.edges) for each in (chip.device_gain, chip.threshold_offset))
@@ -144,6 +148,7 @@ class Layers:
             sizes=self.sizes,
             starts=self.starts,
             blocks=table,
+            reaches=reaches,
             overdrives=overdrives,
             slopes=slopes,
             gains=joined(gains, self.dtype, twins),
@@ -173,79 +178,5 @@ class Layers:
         return rows
 
 
-def _tile_columns(dtype: np.dtype[Any]) -> int:
+def tile_columns(dtype: np.dtype[Any]) -> int:
     return STRIP * 8 * LANES // dtype.itemsize
-
-
-def find_layers(network: Network, dtype: DTypeLike = np.float64) -> Layers | None:
-    """None unless resistors join layers, from the sources to the outputs, and diodes join their nodes to constants."""
-    kinds = set(map(type, network.elements))
-    fits = Resistor in kinds and len(kinds) > 1 and kinds <= {Resistor, Diode, IdealDiode}
-    if not fits or network.source_resistance or network.edge_count < _FEWEST_EDGES:
-        return None
-    return _find_layers(network, np.dtype(dtype))
-
-
-@lru_cache(maxsize=2)
-def _find_layers(network: Network, dtype: np.dtype[Any]) -> Layers | None:
-    is_resistor = network.per_edge(lambda element: isinstance(element, Resistor))
-    resistors, diodes = (np.flatnonzero(network.present & each) for each in (is_resistor, ~is_resistor))
-    depth = _depths(network, network.edges[is_resistor])
-    if depth is None:
-        return None
-    rectified = network.edges[diodes][~np.isin(network.edges[diodes], list(network.constants))]
-    is_single = len(np.unique(rectified)) == len(diodes) and (depth[network.edges[diodes]] > 0).sum(axis=1).all()
-    if not (is_single and len(rectified) == len(diodes)):
-        return None
-
-    ends = network.edges[resistors]
-    constants, used = np.array(list(network.constants), np.intp), np.bincount(ends.ravel(), minlength=len(depth)) > 0
-    known = [*network.sources, *constants[used[constants]], *constants[~used[constants]]]
-    members = [known, *(np.flatnonzero(depth == layer) for layer in range(1, depth.max())), list(network.output_nodes)]
-    sizes, columns = np.array([*map(len, members)]), _tile_columns(dtype)
-    starts = np.cumsum([0, *(math.ceil(size / columns) * columns for size in sizes)])
-    places = np.empty(network.node_count, np.intp)
-    for start, nodes in zip(starts, members, strict=False):
-        places[nodes] = start + np.arange(len(nodes))
-
-    first, second = places[ends[:, 0]], places[ends[:, 1]]
-    earlier, later, forward = np.minimum(first, second), np.maximum(first, second), first < second
-    layer_of = np.repeat(np.arange(len(sizes), dtype=np.int8), np.diff(starts))
-    keys, sources, feeding = (layer_of[earlier], layer_of[later]), len(network.sources), int(used[constants].sum())
-    # Each block's row layer, first row, rows and layer of columns.
-    shapes = [(0, 0, sources + feeding, 1), *((0, sources, feeding, layer) for layer in range(2, len(sizes)))]
-    shapes += [(layer + 1, 0, sizes[layer + 1], layer) for layer in range(1, len(sizes) - 1)]
-    blocks, start = list[Block](), 0
-    for row_layer, first_row, rows, layer in shapes:
-        own = np.flatnonzero((keys[0] == min(row_layer, layer)) & (keys[1] == max(row_layer, layer)))
-        row, column = (later[own], earlier[own]) if row_layer else (earlier[own], later[own])
-        row, (tile, column) = row - starts[row_layer] - first_row, np.divmod(column - starts[layer], columns)
-        elements, pairs = network.element_places[resistors[own]], rows * sizes[layer]
-        if not len(own) and not row_layer:
-            continue
-        if not len(own) or row.min() < 0 or len(own) < _LEAST_FILL * pairs or (elements != elements[0]).any():
-            return None
-        entries, size = (tile * rows + row) * columns + column, rows * (starts[layer + 1] - starts[layer])
-        if np.bincount(entries).max() > 1:
-            return None
-        signs = np.where(forward[own] == (row_layer == 0), np.int8(1), np.int8(-1))
-        element: Any = network.elements[elements[0]]
-        arrays, states = (resistors[own], entries, signs), (len(own) == pairs, network.plastic[resistors[own]].any())
-        blocks.append(Block(row_layer, first_row, rows, layer, element, *arrays, start, size, *states))
-        start += size
-    is_whole = sum(len(block.edges) for block in blocks) == len(resistors) and blocks and blocks[0].layer == 1
-    return Layers(network, dtype, sizes, starts, places, tuple(blocks), diodes) if is_whole else None
-
-
-def _depths(network: Network, resistors: Indices) -> Indices | None:
-    """Each node's layer, by its distance from the outputs, with 0 for the known nodes. None if some node has none."""
-    is_known = np.isin(np.arange(network.node_count), network.driven_nodes)
-    inner = resistors[~(is_known[resistors[:, 0]] | is_known[resistors[:, 1]])]
-    distance, front = np.full(network.node_count, -1), np.array(network.output_nodes)
-    for step in range(np.iinfo(np.int8).max):
-        distance[front] = step
-        reached = inner[:, ::-1][distance[inner] == step]
-        if not len(front := reached[distance[reached] < 0]):
-            break
-    depth: Indices = np.where(is_known, 0, distance.max() + 1 - distance)
-    return depth if (is_known | (distance >= 0)).all() else None

@@ -14,7 +14,8 @@ from circuits.hardware.parts import IDEAL_PARTS, Chip
 from circuits.network.graph import Network
 from circuits.solving.connection import Connection, choose_engine, gives_currents
 from circuits.solving.engines import Drive, Engine, EngineChoice
-from circuits.solving.layers import BUNDLE, Layers, find_layers
+from circuits.solving.layer_search import find_layers
+from circuits.solving.layers import BUNDLE, Layers
 from circuits.solving.packing import lane_zeros
 from circuits.solving.wiring import Wiring
 from circuits.training.runs import check_chip, check_gates

@@ -20,6 +20,8 @@ from numba_kernels.circuit.linear import LinearSolver
 from numba_kernels.circuit.newton import NewtonSolver
 from numba_kernels.lanes import LANES
 
+MAX_SPARSE_EDGES = 3_000_000
+
 
 @lru_cache(maxsize=16)
 def _analyse(node_count: int, ends: bytes, outputs: tuple[int, ...], known: tuple[int, ...]) -> pattern.Topology:
@@ -51,6 +53,11 @@ class Wiring:
 
     def __init__(self, network: Network) -> None:
         require_kind("network", network, Network, "a Network; Network.from_graph makes one from a graph")
+        if network.edge_count > MAX_SPARSE_EDGES:
+            raise InputError(
+                f"The network has {network.edge_count:,} edges, but the limit is {MAX_SPARSE_EDGES:,} for all but "
+                "training and solving a diode_network."
+            )
         self.network = network
         # Behind a source resistance, each source is a further node. Ground comes last.
         hidden_sources = len(network.driven_nodes) if network.source_resistance else 0
@@ -123,7 +130,7 @@ class Wiring:
             panels = np.arange(factors.pattern.interior_panels, dtype=np.uint32)
             known, *arrays = map(lane_zeros, (len(self.resting_sources), entries, entries, outputs**2, nodes, nodes))
             has_corners = any(element.has_corners for element in self.network.elements)
-            return NewtonSolver(factors, panels, needed(nodes), known, *arrays, has_corners)
+            return NewtonSolver(factors, panels, needed(nodes), has_corners, known, *arrays)
 
         feeding = np.flatnonzero((self.ends >= topology.unknowns).sum(axis=1) == 1)
         feeds = np.column_stack([feeding, np.sort(self.ends[feeding], axis=1)]).astype(np.uint32)

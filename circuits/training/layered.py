@@ -8,7 +8,8 @@ from circuits.arrays import Floats
 from circuits.hardware.parts import IDEAL_PARTS, Chip, Parts
 from circuits.learning.corrections import CompiledRule
 from circuits.network.graph import Network
-from circuits.solving.layers import BUNDLE, Layers, find_layers
+from circuits.solving.layer_search import find_layers
+from circuits.solving.layers import BUNDLE, Layers
 from circuits.solving.packing import Slots, lane_zeros
 from circuits.solving.wiring import Wiring
 from circuits.training.drift import pack_room

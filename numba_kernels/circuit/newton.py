@@ -46,6 +46,8 @@ class NewtonSolver(NamedTuple):
     """All interior panels."""
     first_slope: int
     """The vector of `jacobian` at which the diagonal has ended."""
+    has_corners: bool
+    """Whether a law's slope jumps. A tiny step across such a corner can be followed by a long one."""
     known: Floats
     jacobian: Floats
     """Each node's diagonal entry, then the derivative of each edge's or link's current at each of its ends.
@@ -57,8 +59,6 @@ class NewtonSolver(NamedTuple):
     """The current into each node, and then the step that cancels it."""
     limit: Floats
     """Each node's step limit, with the sign of its last step."""
-    has_corners: bool
-    """Whether a law's slope jumps. A tiny step across such a corner can be followed by a long one."""
 
 
 @subroutine

@@ -40,6 +40,8 @@ class Mesh(NamedTuple):
     starts: Integers
     """Where each layer starts among the nodes, and their total. Layers are padded to whole strips."""
     blocks: Integers
+    reaches: Integers
+    """The first row that has an edge, and the row after the last, in whole chunks. Shape (blocks, tiles, 2)."""
     overdrives: Reals
     """A plane: V of gate above the threshold."""
     slopes: Reals
@@ -194,6 +196,6 @@ def conduct(mesh: Mesh, known: Entries, count: int, twins: int) -> None:
     begin_conducting(mesh, count)
     for block in range(len(mesh.blocks)):
         for tile in range(tile_count(mesh, block)):
-            for first in range(0, mesh.blocks[block, ROWS], CHUNK):
+            for first in range(mesh.reaches[block, tile, 0], mesh.reaches[block, tile, 1], CHUNK):
                 conduct_chunk(mesh, block, tile, first, min(first + CHUNK, mesh.blocks[block, ROWS]), known, twins)
             finish_tile(mesh, block, tile, count, twins)

@@ -273,7 +273,7 @@ def move_and_conduct(
         for tile in range(tile_count(mesh, block)):
             for term in own:
                 _find_columns(mesh, terms, bundle, block, tile, term, count)
-            for first in range(0, about[ROWS], CHUNK):
+            for first in range(mesh.reaches[block, tile, 0], mesh.reaches[block, tile, 1], CHUNK):
                 stop = min(first + CHUNK, about[ROWS])
                 if len(own):
                     _sum_chunk(mesh, terms, bundle, block, tile, first, stop, rows, count)

@@ -7,7 +7,7 @@ import pytest
 
 import circuits
 from circuits import Clamp, Correction, Diode, IdealDiode, Parts
-from circuits.solving import layers
+from circuits.solving import layer_search
 from circuits.training import layered
 
 SHOCKLEY = Diode(saturation_current=1e-6)
@@ -38,7 +38,7 @@ def task(samples=21, loss="multiclass", seed=0):
 def sparse(monkeypatch):
     def call(function, *arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(layers, "_FEWEST_EDGES", np.inf)
+            patch.setattr(layer_search, "_FEWEST_EDGES", np.inf)
             return function(*arguments, **options)
 
     return call
@@ -70,7 +70,7 @@ def trained(circuit=None, lesson=None, **options):
 @pytest.mark.parametrize("hidden", [(9,), (70, 5), (8, 7, 6)])
 def test_steady_states_are_newtons(sparse, diode, hidden):
     circuit, random = network(hidden, diode), np.random.default_rng(1)
-    assert layers.find_layers(circuit)
+    assert layer_search.find_layers(circuit)
     gates, inputs = 0.7001 + random.random(circuit.edge_count) ** 4, 8 * random.normal(size=(70, 10))
     chip, (first, second, _) = SUMMABLE.draw(circuit.edge_count), circuit.output_nodes
     for options in ({}, {"chip": chip, "twin": 1, "drive": circuits.Drive({first: 0.3}, {second: 1e-6})}):
@@ -142,9 +142,21 @@ def test_reversed_removed_fixed_and_faster_edges(sparse):
     edges[:100:3] = edges[:100:3, ::-1]
     circuit = dataclasses.replace(plain, edges=edges).with_learning_rates(2000 * random.random(plain.edge_count))
     for changed in (circuit.without_edges([3, 50, 120, plain.edge_count - 1]), circuit.with_fixed_edges([5, 130])):
-        assert layers.find_layers(changed)
+        assert layer_search.find_layers(changed)
         options = {"parts": SUMMABLE, "condition": "raw", "damage": {1: [7, 8]}, "exposure": 2e-4}
         assert_same(trained(changed, **options), sparse(trained, changed, **options))
+
+
+def test_hidden_nodes_that_see_few_inputs(sparse):
+    random, joined = np.random.default_rng(0), np.zeros((80, 130), bool)
+    joined[:20, :64], joined[36:54, 64:128], joined[70:, 128:] = True, True, True
+    circuit = circuits.diode_network(80, 3, hidden=[130], joined=joined)
+    assert circuit.edge_count == joined.sum() + 2 * 130 + 132 * 3 + 130
+    inputs = circuits.mirrored(random.normal(size=(12, 40)) / 2)
+    lesson = circuits.Task(inputs, task(12).targets, held_out=circuits.Task(inputs, task(12).targets))
+    options = {"parts": SUMMABLE, "condition": "sdil"}
+    assert layer_search.find_layers(circuit)
+    assert_same(trained(circuit, lesson, **options), sparse(trained, circuit, lesson, **options))
 
 
 def test_a_fixed_first_layer_keeps_its_gates_while_the_rest_is_summed(sparse, edgewise_runs):
@@ -217,9 +229,9 @@ def test_other_shapes_are_left_to_the_sparse_solver():
         return dataclasses.replace(plain, edges=edges, element_of_edge=places)
 
     others = [(hidden, hidden + 1, 0), (0, plain.output_nodes[0], 0), (0, hidden, 0), (10, hidden, 1), (hidden, 0, 1)]
-    assert not any(layers.find_layers(with_edge(*edge)) for edge in others)
-    assert not layers.find_layers(circuits.layered_network(10, 3, hidden=[9]))
-    assert not layers.find_layers(dataclasses.replace(plain, source_resistance=1.0))
+    assert not any(layer_search.find_layers(with_edge(*edge)) for edge in others)
+    assert not layer_search.find_layers(circuits.layered_network(10, 3, hidden=[9]))
+    assert not layer_search.find_layers(dataclasses.replace(plain, source_resistance=1.0))
 
 
 def test_newtons_method_confirms_a_solution_beside_a_corner():
