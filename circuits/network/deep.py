@@ -71,7 +71,7 @@ def diode_network(
     count = inputs * len(layers[0]) if joined is None else np.count_nonzero(joined)
     count += sum(len(before) * len(layer) for before, layer in itertools.pairwise(layers))
     require_count("The number of edges", count, 1, MAX_EDGES)
-    first = join_layers(sources, layers[0]) if joined is None else np.argwhere(joined) + [0, layers[0][0]]
+    first = join_layers(sources, layers[0]) if joined is None else np.add(np.argwhere(joined), [0, layers[0][0]])
     groups = [np.vstack([first, join_layers(biases, layers[0])])]
     groups += [join_layers(np.append(before, biases), layer) for before, layer in itertools.pairwise(layers)]
     halves = [np.array_split(layer, 2) for layer in layers[:-1]]
