@@ -93,6 +93,6 @@ def _blocks(layers: Layers, resistors: Indices, feeding: int) -> tuple[Block, ..
         signs = np.where(forward[own] == (row_layer == 0), np.int8(1), np.int8(-1))
         size, learns = rows * (starts[layer + 1] - starts[layer]), bool(network.plastic[edges].any())
         shape = row_layer, first_row, rows, layer
-        blocks.append(Block(*shape, elements[0], edges, entries, signs, start, size, len(own) == pairs, learns))
+        blocks.append(Block(*shape, elements[0], edges, entries, signs, start, size, learns))
         start += size
     return tuple(blocks) if sum(len(block.edges) for block in blocks) == len(resistors) else ()

@@ -40,7 +40,6 @@ class Block:
     """1 where an edge runs from its row to its column, and otherwise −1."""
     start: int
     size: int
-    is_full: bool
     learns: bool
     """Whether any of its edges does."""
 
@@ -123,20 +122,16 @@ class Layers:
     def mesh(self, chip: Chip, gates: Floats) -> Mesh:
         """`chip` may have a single edge, which then stands for all."""
         twins, widths = 2 if chip.has_mismatch else 1, np.diff(self.starts)
-        table, slopes = (
-            np.zeros((len(self.blocks), field.BLOCK_FIELDS), np.int64),
-            self.zeros(len(self.blocks), max(widths)),
-        )
+        table = np.zeros((len(self.blocks), field.BLOCK_FIELDS), np.int64)
         overdrives, stored = self.zeros(self.blocks[-1].start + self.blocks[-1].size), 0
         gains, shifts = list[NDArray[Any]](), list[NDArray[Any]]()
         reaches = np.zeros((len(self.blocks), max(widths) // self.columns, 2), np.int64)
-        for about, slope, reach, block in zip(table, slopes, reaches, self.blocks, strict=True):
+        for about, reach, block in zip(table, reaches, self.blocks, strict=True):
             reach[: widths[block.layer] // self.columns] = block.reaches(self.columns)
             overdrives[block.start + block.entries] = own = gates[block.edges] - block.element.threshold
-            slope[: self.sizes[block.layer]] = block.element.slope
             gain, shift = (on_edges(each[:twins], block.edges) for each in (chip.device_gain, chip.threshold_offset))
             # A gate that was given may lie below the threshold, where only the devices' own law turns it off.
-            alike = block.is_full and (gain == 1).all() and not shift.any() and own.min() >= 0
+            alike = (gain == 1).all() and not shift.any() and own.min() >= 0
             about[[field.ROW_LAYER, field.FIRST_ROW, field.ROWS]] = block.row_layer, block.first_row, block.rows
             about[[field.LAYER, field.START, field.STORED]] = block.layer, block.start, stored
             about[field.CHIP] = -1 if alike else sum(part.shape[1] for part in gains)
@@ -150,7 +145,7 @@ class Layers:
             blocks=table,
             reaches=reaches,
             overdrives=overdrives,
-            slopes=slopes,
+            slopes=np.array([block.element.slope for block in self.blocks], self.dtype),
             gains=joined(gains, self.dtype, twins),
             shifts=joined(shifts, self.dtype, twins),
             diodes=self._diodes(chip, twins),

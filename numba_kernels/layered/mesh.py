@@ -43,9 +43,9 @@ class Mesh(NamedTuple):
     reaches: Integers
     """The first row that has an edge, and the row after the last, in whole chunks. Shape (blocks, tiles, 2)."""
     overdrives: Reals
-    """A plane: V of gate above the threshold."""
+    """A plane: V of gate above the threshold, and 0 where there is no edge. A gate that learns is never at 0."""
     slopes: Reals
-    """A/V² for each block and column, and 0 for padding. Shape (blocks, widest layer)."""
+    """A/V², for each block."""
     gains: Reals
     """Scales each conductance, shape (twins, entries). One twin serves both when they match."""
     shifts: Reals
@@ -143,13 +143,13 @@ def _feed(mesh: Mesh, twin: int, rows: Vectors, gates: Vectors, top: int, height
 @inline
 def _couple(mesh: Mesh, twin: int, rows: Vectors, block: int, tile: int, first: int, stop: int) -> None:
     about, totals = mesh.blocks[block], vectors(mesh.sums[twin, mesh.bundle])
-    slopes = vectors(mesh.slopes[block]) + STRIP * tile
+    slope = mesh.slopes[block]
     for row in range(first, stop):
         strip, along = rows + STRIP * (row - first), zero_like(mesh.chunk)
         stored = vectors(mesh.couplings[twin, about[STORED] + row * width(mesh, about[LAYER]) :]) + STRIP * tile
         store(totals, add(load(totals), load(strip)))
         for index in range(STRIP):
-            stored[index] = conductance = strip[index] * slopes[index]
+            stored[index] = conductance = strip[index] * slope
             along += conductance
         mesh.totals[twin, mesh.starts[about[ROW_LAYER]] + row] += lane_sum(along)
 
@@ -177,16 +177,16 @@ def conduct_chunk(mesh: Mesh, block: int, tile: int, first: int, stop: int, know
 def finish_tile(mesh: Mesh, block: int, tile: int, count: int, twins: int) -> None:
     """Move the tile's sums to their nodes, and clear them."""
     layer, each, empty = mesh.blocks[block, LAYER], per_vector(mesh.overdrives), repeated(zero_like(mesh.chunk))
-    slopes, stride = vectors(mesh.slopes[block]) + STRIP * tile, width(mesh, layer) // each
+    slope, stride = mesh.slopes[block], width(mesh, layer) // each
     for twin in range(twins):
         sums, fed = vectors(mesh.sums[twin]), vectors(layer_of(mesh, mesh.fed[twin], layer, count)) + STRIP * tile
         totals = vectors(mesh.totals[twin]) + (mesh.starts[layer] // each + STRIP * tile)
         for index in range(STRIP):
-            totals[index] += slopes[index] * sums[STRIP * mesh.bundle + index]
+            totals[index] += slope * sums[STRIP * mesh.bundle + index]
         store(sums + STRIP * mesh.bundle, empty)
         for sample in range(count if mesh.blocks[block, ROW_LAYER] == 0 else 0):
             for index in range(STRIP):
-                fed[sample * stride + index] = slopes[index] * sums[STRIP * sample + index]
+                fed[sample * stride + index] = slope * sums[STRIP * sample + index]
             store(sums + STRIP * sample, empty)
 
 

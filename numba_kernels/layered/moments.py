@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.dense import multiply, multiply_add
-from numba_kernels.lanes import Vector, Vectors, fma, maximum, minimum, prefetch, scalars, splat, vectors
+from numba_kernels.lanes import Vector, Vectors, fma, maximum, minimum, prefetch, scalars, splat, vectors, where
 from numba_kernels.layered.entries import FULL_SAMPLES, STEP, Entries, full_rows, list_entries
 from numba_kernels.layered.mesh import (
     CHUNK,
@@ -226,6 +226,11 @@ def _sum_chunk(
 
 
 @inline
+def _moved(gate: Vector, move: Vector, lowest: Vector, highest: Vector) -> Vector:
+    return where(gate == 0.0, gate, minimum(maximum(gate + move, lowest), highest))
+
+
+@inline
 def _apply_chunk(mesh: Mesh, terms: Terms, block: int, offset: int, height: int, ending: tuple[float, ...]) -> None:
     start, moves, (ends, waiting, kept, stretch) = mesh.blocks[block, START], vectors(terms.chunks[_MOVES]), ending
     gates, pending = vectors(mesh.overdrives[start:]) + offset, vectors(terms.pending[start:]) + offset
@@ -238,12 +243,12 @@ def _apply_chunk(mesh: Mesh, terms: Terms, block: int, offset: int, height: int,
     lowest, highest, leak, scale = zero + limits[LOWEST], zero + limits[HIGHEST], zero + (kept - 1), zero + stretch
     if kept == 1 and stretch == 1:
         for index in range(STRIP * height if ends else 0):
-            gates[index] = minimum(maximum(gates[index] + moves[index], lowest), highest)
+            gates[index] = _moved(gates[index], moves[index], lowest, highest)
         return
     threshold = zero + limits[THRESHOLD]
     for index in range(STRIP * height if ends else 0):
         move = fma(gates[index] + threshold, leak, moves[index] * scale)
-        gates[index] = minimum(maximum(gates[index] + move, lowest), highest)
+        gates[index] = _moved(gates[index], move, lowest, highest)
 
 
 @subroutine

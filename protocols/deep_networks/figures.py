@@ -28,9 +28,10 @@ def draw_sizes(runs: pd.DataFrame, chance: float, figure: Figure) -> None:
     for condition, own in runs.groupby("condition", sort=False):
         style = condition_style(str(condition))
         for axes, column in ((errors, "test_error"), (gates, "gates_at_top")):
-            means = 100 * own.groupby("edges")[column].mean()
+            floor = _TICKS[0] if axes is errors else 0
+            means = (100 * own.groupby("edges")[column].mean()).clip(floor)
             axes.plot(means.index, means, **style)
-            axes.plot(own["edges"], 100 * own[column], ".", color=style["color"], zorder=6, clip_on=False)
+            axes.plot(own["edges"], (100 * own[column]).clip(floor), ".", color=style["color"], zorder=6, clip_on=False)
     _percent_axis(errors, runs["test_error"].min(), chance)
     errors.set(ylabel="Test error (%)", title="Errors")
     gates.set(ylabel="Learning gates at their upper limit (%)", title="Gates that ran away", ylim=(0, None))

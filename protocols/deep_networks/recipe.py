@@ -1,4 +1,4 @@
-"""The circuit, its voltages, its loss and its clamp. The sizes were chosen on validation images, with ideal parts."""
+"""The circuit, its voltages, its loss and its clamp. The sizes were chosen on validation images."""
 
 import dataclasses
 import math
@@ -18,8 +18,12 @@ from circuits.learning.losses import wrong_class
 from circuits.network.graph import MAX_EDGES
 from protocols.deep_networks.images import Images
 
-AMPLITUDE, BIAS, SHIFT = 3.0, 0.3, 1.0
-"""V: for the whole range of a pixel, of the two bias sources, and between the two copies at the worst output."""
+AMPLITUDE, BIAS, SHIFT = 2.0, 0.2, 1.0
+"""V: for the whole range of a pixel, of the two bias sources, and between the two copies at the worst output.
+
+A multiplier reaches the rails of ordinary parts at 3.3 V², and one in the second layer sees up to twice a hidden node's
+voltage times the shift.
+"""
 
 
 def one_against_rest(outputs: Any, targets: Any) -> Any:
@@ -78,13 +82,13 @@ class Recipe:
     @property
     def margin(self) -> float:
         """V. An output is a mean of hidden nodes, and cannot stand out as far if they are many, or fixed."""
-        reach = 0.04 * (self.hidden / 100) ** -0.3 * self._seen**-0.2
+        reach = 0.027 * (self.hidden / 100) ** -0.3 * self._seen**-0.2
         return float(reach if self.first_layer == "learning" else reach / 4)
 
     @property
     def exposure(self) -> float:
         """Seconds, at first, for an error of one margin."""
-        return float(self.rate * 0.002 * (self.hidden / 100) ** 0.6 * self._seen**0.25 * self.margin / SHIFT)
+        return float(self.rate * 0.0045 * (self.hidden / 100) ** 0.6 * self._seen**0.4 * self.margin / SHIFT)
 
     @property
     def edge_count(self) -> int:
