@@ -97,8 +97,9 @@ class Recipe:
 
     @property
     def network(self) -> Network:
-        ratio = 16 * (self.hidden / 100) ** -0.35 * self._seen**0.9
-        return _network(self.shape, self.classes, self.hidden, self.patch, ratio, self.first_layer == "fixed")
+        is_fixed = self.first_layer == "fixed"
+        ratio = (1 if is_fixed else 16) * (self.hidden / 100) ** -0.35 * self._seen**0.9
+        return _network(self.shape, self.classes, self.hidden, self.patch, ratio, is_fixed)
 
     @property
     def clamp(self) -> Clamp:
