@@ -20,7 +20,7 @@ from circuits.arrays import Floats
 from protocols.deep_networks.images import read_images
 
 IMAGES, EPOCHS = 8000, 3
-SUMMABLE = dataclasses.replace(circuits.ORDINARY_PARTS, flicker_noise=0, window_period=0.01)
+ORDINARY = dataclasses.replace(circuits.ORDINARY_PARTS, window_period=0.01)
 
 
 def numpy_epoch(volts: Floats, targets: Floats, hidden: int, batch: int) -> None:
@@ -64,7 +64,7 @@ def measure() -> Iterator[Result]:
             partial(numpy_epoch, *plain, hidden, batch),
             partial(train, condition="clean"),
             partial(train, condition="sdil", parts=circuits.BOARD_PARTS),
-            partial(train, condition="sdil", parts=SUMMABLE, epochs=1) if batch > 4 else lambda: None,
+            partial(train, condition="sdil", parts=ORDINARY, epochs=1) if batch > 4 else lambda: None,
             rounds=1,
         )
         case, against = f"{hidden:,} hidden nodes, batch {batch}", (baseline / IMAGES, "NumPy and BLAS")

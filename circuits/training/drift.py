@@ -35,7 +35,7 @@ def pack_drift(
     noisy_slots = len(slots) * any(chip.flicker_noise for chip in chips)
     return drift._replace(
         offsets=slots.pack(list(map(_offsets, chips, holds)), axis=1),
-        flicker=in_lanes(list(map(_flicker, chips, holds))),
+        flicker=in_lanes(list(map(flicker_sizes, chips, holds))),
         sums=lane_zeros(row.OFFSETS, row.TERMS, noisy_slots),
     )
 
@@ -58,7 +58,8 @@ def _room(chip: Chip) -> Floats:
     return room
 
 
-def _flicker(chip: Chip, hold: Chip) -> Floats:
+def flicker_sizes(chip: Chip, hold: Chip) -> Floats:
+    """Of one term of each offset's 1/f noise, in V at an amplifier's output and otherwise in V/s."""
     volts = np.zeros(row.OFFSETS)
     volts[[row.FREE_AMPLIFIER, row.CLAMPED_AMPLIFIER]] = chip.flicker_noise * chip.amplifier_gains
     volts[[row.BUFFER, row.DRIVER]] = np.array([hold.flicker_noise, chip.flicker_noise]) / VOLTS_PER_RATE

@@ -23,9 +23,10 @@ from numba_kernels.circuit import training as loop
 from numba_kernels.circuit.devices import OutputDrive
 from numba_kernels.circuit.training import Schedule
 from numba_kernels.lanes import LANES, aligned_zeros
-from numba_kernels.layered import moments, readings
+from numba_kernels.layered import readings
 from numba_kernels.layered import training as dense
 from numba_kernels.layered.edgewise import Edgewise
+from numba_kernels.layered.terms import SEEN, Bundle, Terms
 
 SINGLE_PRECISION_EDGES = 20_000
 """From so many edges on, memory traffic decides the speed, and training is done in float32."""
@@ -90,7 +91,7 @@ class LayeredRun:
             draws=aligned_zeros(layers.starts[-1]),
         )
         samples = np.zeros(BUNDLE), np.zeros(BUNDLE), np.zeros(BUNDLE, np.int64)
-        self._bundle = moments.Bundle(layers.states(), layers.states(moments.SEEN), self._reader.noise > 0, *samples)
+        self._bundle = Bundle(layers.states(), layers.states(SEEN), self._reader.noise > 0, *samples)
         task, held_out, tally = run.task, run.task.held_out, np.zeros(dense.TALLIES)
         tally[dense.CLOCK] = self._start.time[0]
         self._course = dense.Course(
@@ -114,7 +115,7 @@ class LayeredRun:
             errors=np.full((2, schedule.epochs + 1), np.nan),
         )
 
-    def _pack_terms(self, stored: Floats | None) -> moments.Terms:
+    def _pack_terms(self, stored: Floats | None) -> Terms:
         condition = self._training.procedure.condition if self._sums else None
         return pack_terms(self._layers, self._chip, condition, stored, self._keys[measurement.SAMPLING_KEY])
 
@@ -130,7 +131,7 @@ class LayeredRun:
             edges=np.concatenate([block.edges for block in blocks]),
             entries=np.concatenate([block.start + block.entries for block in blocks]),
             thresholds=np.concatenate([np.full(len(block.edges), block.element.threshold, float) for block in blocks]),
-            voltages=lane_zeros(moments.SEEN, slots.nodes),
+            voltages=lane_zeros(SEEN, slots.nodes),
             tallies=self._start.tallies[0].copy(),
             follows=self._sums,
         )

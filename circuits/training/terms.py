@@ -1,5 +1,6 @@
-"""The signal chain and a linear rule, multiplied out into the terms of `numba_kernels.layered.moments`."""
+"""The signal chain and a linear rule, multiplied out into the terms of `numba_kernels.layered.terms`."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,14 +13,19 @@ from circuits.learning import corrections
 from circuits.learning.conditions import Condition
 from circuits.network.graph import Network
 from circuits.solving.layers import BUNDLE, Block, Layers, joined, on_edges
-from numba_kernels.layered import moments, rails
+from circuits.training.drift import flicker_sizes
+from numba_kernels.circuit import drift
+from numba_kernels.layered import rails
 from numba_kernels.layered.mesh import CHUNK
-from numba_kernels.layered.moments import POOL, RANDOM, READINGS, UNIFORM, Terms
+from numba_kernels.layered.terms import CHUNKS, PLANE, POOL, RANDOM, READINGS, TERM_FIELDS, UNIFORM, Terms
 
-Term = tuple[Any, int, int, Floats]
-"""Each edge's coefficient, or None for a fresh normal value; the powers of the drop and of the temperature; weights."""
+Term = tuple[Any, ...]
+"""Each edge's coefficient, or None for a normal value; the powers of the drop and of the temperature; the weights of
+the readings; and for 1/f noise its offset, speed and turn."""
 
 _FREE, _CLAMPED, _NEUTRAL_FREE, _NEUTRAL_CLAMPED = np.eye(READINGS)
+# V in each decade. Terms leave out the product of 1/f noise with itself and with other errors.
+_MOST_FLICKER = 1e-5
 
 
 def can_be_summed(layers: Layers, condition: Condition, chip: Chip) -> bool:
@@ -35,7 +41,9 @@ def can_be_summed(layers: Layers, condition: Condition, chip: Chip) -> bool:
         network.plastic[block.edges].all() for block in layers.blocks if block.learns
     )
     is_linear = (rule.rule, rule.every, rule.calibrate, rule.hold) in linear
-    return is_linear and plain_drivers and not (remembers or chip.flicker_noise or condition.errors == "random_sign")
+    rates = (on_edges(network.signed_rates, block.edges) for block in layers.blocks)
+    flickers = chip.flicker_noise > _MOST_FLICKER or (chip.flicker_noise and any(np.ptp(each) for each in rates))
+    return is_linear and plain_drivers and not (remembers or flickers or condition.errors == "random_sign")
 
 
 class _Stages:
@@ -87,20 +95,34 @@ class _Stages:
         return np.array([abs(values[place]).max() for place in range(rails.EXTREMES)])
 
 
-def _neutral_terms(stages: _Stages) -> Iterator[Term]:
+def _flicker_terms(stages: _Stages, chip: Chip, free: Floats, clamped: Floats, after: float) -> Iterator[Term]:
+    """The amplifiers' noise, on sides that are weighted so, and that of so many stages `after` the multiplier."""
+    sizes, slopes = flicker_sizes(chip, chip), 2 * stages.rate[0] * chip.amplifier_gains
+    sources = (
+        (drift.FREE_AMPLIFIER, 1, slopes[0] * free),
+        (drift.CLAMPED_AMPLIFIER, 1, slopes[1] * clamped),
+        (drift.DRIVER, 0, np.sqrt(after) * _FREE),
+    )
+    for offset, power, weights in sources:
+        for speed in range(drift.TERMS):
+            for turn in range(1 + math.ceil(BUNDLE / (drift.TICK * 4**speed))):
+                yield None, power, 0, sizes[offset] * weights, offset, speed, turn
+
+
+def _neutral_terms(stages: _Stages, chip: Chip) -> Iterator[Term]:
     yield from stages.squares(_NEUTRAL_FREE, _NEUTRAL_CLAMPED)
     yield from ((each, 0, power, _FREE) for power, each in enumerate(stages.constants()))
+    yield from _flicker_terms(stages, chip, _NEUTRAL_FREE, _NEUTRAL_CLAMPED, 0)
 
 
 def _speed_terms(stages: _Stages, block: Block, chip: Chip, condition: Condition, stored: Floats) -> Iterator[Term]:
     correction, constants = condition.correction, [*stages.pair(chip.driver_offset, chip.driver_drift), np.zeros(1)]
+    free, clamped = _FREE, _CLAMPED
     if correction.every:
-        if condition.clamp.centres or chip.read_noise:
-            yield from stages.squares(_FREE - _NEUTRAL_FREE, _CLAMPED - _NEUTRAL_CLAMPED)
-        else:
-            yield from stages.squares(0 * _FREE, _CLAMPED - _NEUTRAL_CLAMPED)
-    else:
-        yield from stages.squares(_FREE, _CLAMPED)
+        differs = condition.clamp.centres or chip.read_noise > 0
+        free, clamped = differs * (free - _NEUTRAL_FREE), clamped - _NEUTRAL_CLAMPED
+    yield from stages.squares(free, clamped)
+    if not correction.every:
         constants = [own + read for own, read in zip(constants, stages.constants(), strict=True)]
     if correction.calibrate:
         constants[0] = constants[0] - stored[0, block.edges]
@@ -115,6 +137,7 @@ def _speed_terms(stages: _Stages, block: Block, chip: Chip, condition: Condition
             own + lost * read - held for own, read, held in zip(constants, stages.constants(), pedestal, strict=True)
         ]
     yield from ((each, 0, power, _FREE) for power, each in enumerate(constants))
+    yield from _flicker_terms(stages, chip, free, clamped, 1 + (correction.hold == "real"))
 
 
 def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: Floats | None, key: int) -> Terms:
@@ -132,26 +155,33 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
             extremes.append(np.zeros(rails.EXTREMES))
             continue
         stages = _Stages(layers.network, block, chip)
-        terms = _neutral_terms(stages) if stored is None else _speed_terms(stages, block, chip, condition, stored)
-        for values, power, kelvin_power, weights in terms:
+        terms = _neutral_terms(stages, chip) if stored is None else _speed_terms(stages, block, chip, condition, stored)
+        for values, power, kelvin_power, weights, *noise in terms:
             if not weights.any() or (values is not None and not values.any()):
                 continue
             is_uniform = values is not None and (values == values[0]).all()
-            table.append((power, kelvin_power, UNIFORM if is_uniform else RANDOM if values is None else used))
+            table.append(
+                (
+                    power,
+                    kelvin_power,
+                    UNIFORM if is_uniform else RANDOM if values is None else used,
+                    *(noise or (0, -1, 0)),
+                )
+            )
             all_weights.append(weights * values[0] if is_uniform else weights)
             if values is not None and not is_uniform:
                 planes.append(block.plane(values, layers.dtype))
                 used += block.size
         if len(table) == firsts[-1]:  # A block that learns at a rate of zero still leaks.
-            table.append((0, 0, UNIFORM))
+            table.append((0, 0, UNIFORM, 0, -1, 0))
             all_weights.append(0 * _FREE)
         firsts.append(len(table))
         extremes.append(stages.extremes())
     most, columns = max(np.diff(firsts), default=0), layers.columns
-    is_random = any(plane == RANDOM for *_, plane in table)
+    is_random = any(row[PLANE] == RANDOM for row in table)
     return Terms(
         firsts=np.array(firsts),
-        table=np.array(table, np.int64).reshape(-1, moments.TERM_FIELDS),
+        table=np.array(table, np.int64).reshape(-1, TERM_FIELDS),
         weights=np.reshape(all_weights, (-1, READINGS)),
         coefficients=joined(planes, layers.dtype),
         pool=_pool(key, CHUNK * columns).astype(layers.dtype) if is_random else layers.zeros(0),
@@ -164,7 +194,7 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
         rows=layers.zeros(most, np.diff(layers.starts).max()),
         columns=layers.zeros(most, columns),
         factors=layers.zeros(most, 1 + READINGS, BUNDLE, columns),
-        chunks=layers.zeros(moments.CHUNKS, CHUNK, columns),
+        chunks=layers.zeros(CHUNKS, CHUNK, columns),
         unknown_rows=layers.entries(known=False),
     )
 

@@ -15,9 +15,9 @@ from numba_kernels.circuit.pattern import Indices
 from numba_kernels.circuit.window import MISPREDICTIONS, OPEN_WINDOWS, RESIDUALS
 from numba_kernels.compilation import subroutine
 from numba_kernels.lanes import any_lane, scalars, splat, vectors
-from numba_kernels.layered import moments as seen
+from numba_kernels.layered import terms as seen
 from numba_kernels.layered.mesh import Mesh, layer_of
-from numba_kernels.layered.moments import Bundle, Floats, Terms
+from numba_kernels.layered.terms import Bundle, Floats, Terms
 from numba_kernels.references import by_reference
 
 

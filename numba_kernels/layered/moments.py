@@ -1,14 +1,6 @@
-"""The moves of a whole bundle at once, for rules that are linear in their readings.
-
-Within the rails a reading is a polynomial in the edge's drops. So an edge's move is a sum of *terms*: a coefficient of
-the edge, times a *moment*, which is a weighted sum over samples and readings of one power of the drop. A moment is a
-value for the row, plus one for the column, plus, for the square, a product of matrices.
-"""
-
-from typing import NamedTuple
+"""One pass over the gates, which sums a bundle's `terms`, moves the gates and conducts for the next bundle."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.dense import multiply, multiply_add
@@ -21,7 +13,6 @@ from numba_kernels.layered.mesh import (
     ROW_LAYER,
     ROWS,
     START,
-    Integers,
     Mesh,
     Reals,
     begin_conducting,
@@ -36,74 +27,25 @@ from numba_kernels.layered.mesh import (
     zero_like,
 )
 from numba_kernels.layered.strips import STRIP, add, add_scaled, load, repeated, store
-from numba_kernels.noise import random_bits
-from numba_kernels.references import by_reference
-
-Floats = NDArray[np.float64]
-
-# The free and the clamped side with the instruction on, then with it off. Then the first two without read noise.
-FREE, CLAMPED, NEUTRAL_FREE, NEUTRAL_CLAMPED, EXACT_FREE, EXACT_CLAMPED, SEEN = range(7)
-READINGS = EXACT_FREE
-# Columns of `Terms.table`: the powers of the drop and of the temperature, and where the coefficients start.
-POWER, KELVIN_POWER, PLANE, TERM_FIELDS = range(4)
-# In place of a plane: the weights say it all; or each edge draws a fresh normal value.
-UNIFORM, RANDOM = -1, -2
-POOL = 2**18
-LOWEST, HIGHEST, THRESHOLD = range(3)
-_MOVES, _MOMENT, _PRODUCTS, CHUNKS = range(4)
-
-
-@by_reference
-class Bundle(NamedTuple):
-    """What the edges see of a bundle."""
-
-    free: Reals
-    """The free copy's state."""
-    departures: Reals
-    """From that, of each thing that is `SEEN`. Differences keep their digits this way."""
-    noisy: bool
-    durations: Floats
-    """Seconds, for each sample."""
-    kelvins: Floats
-    windows: Integers
-
-
-@by_reference
-class Terms(NamedTuple):
-    firsts: Integers
-    """Each block's first term, and their total. A block with none has fixed gates."""
-    table: Integers
-    weights: Floats
-    """Of each reading, shape (terms, READINGS)."""
-    coefficients: Reals
-    pool: Reals
-    """`POOL` normal values, and then their first chunk again."""
-    key: int
-    extremes: Floats
-    """For `rails`."""
-    amplifier_rail: float
-    multiplier_rail: float
-    gate_limits: Floats
-    """V for each block: its LOWEST and HIGHEST overdrive, and its THRESHOLD."""
-    pending: Reals
-    """A plane of moves that wait for the end of their batch."""
-    rows: Reals
-    """Scratch: each term's value for each row of a block."""
-    columns: Reals
-    """Scratch: each term's value for each column of a tile."""
-    factors: Reals
-    """Scratch: a tile's right factors, shape (terms, 1 + READINGS, bundle, columns)."""
-    chunks: Reals
-    """Scratch: a chunk's moves, one moment and its products, shape (CHUNKS, CHUNK, columns)."""
-    unknown_rows: Entries
-
-
-@inline
-def _weight(terms: Terms, bundle: Bundle, term: int, sample: int) -> float:
-    weight = bundle.durations[sample]
-    for _ in range(terms.table[term, KELVIN_POWER]):
-        weight *= bundle.kelvins[sample]
-    return float(weight)
+from numba_kernels.layered.terms import (
+    HIGHEST,
+    LOWEST,
+    MOMENT,
+    MOVES,
+    PLANE,
+    POWER,
+    PRODUCTS,
+    RANDOM,
+    READINGS,
+    SPEED,
+    THRESHOLD,
+    UNIFORM,
+    Bundle,
+    Terms,
+    draws,
+    occurs,
+    weight_of,
+)
 
 
 @inline
@@ -136,8 +78,8 @@ def _find_rows(mesh: Mesh, terms: Terms, bundle: Bundle, block: int, term: int, 
     for index in needed:
         rows[index] = 0.0
     for sample in range(count if power and (departs or terms.weights[term].sum() != 0) else 0):
-        weight = _weight(terms, bundle, term, sample)
-        for index in needed:
+        weight = weight_of(terms, bundle, term, sample)
+        for index in needed if weight else range(0):
             first, second = _weighted(terms, bundle, term, start + sample * stride + index, departs)
             rows[index] += weight * (first if power == 1 else second)
 
@@ -148,14 +90,16 @@ def _find_columns(mesh: Mesh, terms: Terms, bundle: Bundle, block: int, tile: in
     start, stride = mesh.starts[layer] * mesh.bundle // each + STRIP * tile, width(mesh, layer) // each
     power, columns, total = terms.table[term, POWER], vectors(terms.columns[slot]), 0.0
     if power == 0:
-        is_random = terms.table[term, PLANE] == RANDOM
+        is_fresh = terms.table[term, PLANE] == RANDOM and terms.table[term, SPEED] < 0
         for sample in range(count):
-            weight = _weight(terms, bundle, term, sample)
-            total += weight * weight if is_random else weight
-        total = terms.weights[term].sum() * (np.sqrt(total) if is_random else total)
+            weight = weight_of(terms, bundle, term, sample)
+            total += weight * weight if is_fresh else weight
+        total = terms.weights[term].sum() * (np.sqrt(total) if is_fresh else total)
     store(columns, repeated(zero_like(bundle.free) + total))
     for sample in range(count if power else 0):
-        weight, first_index = _weight(terms, bundle, term, sample), start + sample * stride
+        weight, first_index = weight_of(terms, bundle, term, sample), start + sample * stride
+        if power == 1 and weight == 0:
+            continue
         for index in range(STRIP):
             first, second = _weighted(terms, bundle, term, first_index + index, True)
             columns[index] += weight * (-first if power == 1 else second)
@@ -177,12 +121,12 @@ def _square_moment(terms: Terms, slot: int, rows: Entries, top: int, moment: Rea
     factors, in_full, step = terms.factors[slot, 0], rows.form[FULL_SAMPLES], rows.form[STEP]
     if in_full:
         listed = (len(moment) + step - 1) >> (step - 1)
-        multiply(full_rows(rows, rows.volts, top, listed), factors[:in_full], terms.chunks[_PRODUCTS, :listed])
+        multiply(full_rows(rows, rows.volts, top, listed), factors[:in_full], terms.chunks[PRODUCTS, :listed])
     columns, along = load(vectors(terms.columns[slot])), scalars(terms.rows[slot]) + top
     for row in range(0, len(moment), step):
         products = repeated(zero_like(moment))
         if in_full:
-            products = load(vectors(terms.chunks[_PRODUCTS]) + STRIP * (row >> (step - 1)))
+            products = load(vectors(terms.chunks[PRODUCTS]) + STRIP * (row >> (step - 1)))
         for entry in range(starts[row], starts[row] if in_full else starts[row + 1]):
             products = add_scaled(products, volts[entry], load(vectors(factors) + samples[entry]))
         store(vectors(moment) + STRIP * row, add(add(columns, repeated(splat(along[row]))), products))
@@ -195,15 +139,16 @@ def _square_moment(terms: Terms, slot: int, rows: Entries, top: int, moment: Rea
 def _sum_chunk(
     mesh: Mesh, terms: Terms, bundle: Bundle, block: int, tile: int, first: int, stop: int, rows: Entries, count: int
 ) -> None:
-    about, moves, height = mesh.blocks[block], vectors(terms.chunks[_MOVES]), stop - first
+    about, moves, height = mesh.blocks[block], vectors(terms.chunks[MOVES]), stop - first
     offset, top = place(mesh, block, tile, first), about[FIRST_ROW] + first
     for slot in range(terms.firsts[block + 1] - terms.firsts[block]):
         term = terms.firsts[block] + slot
         plane = terms.table[term, PLANE]
         coefficients = vectors(terms.coefficients[max(plane, 0) :]) + offset
         if plane == RANDOM:
-            bits = random_bits(splat(terms.key), (bundle.windows[0] << 32) + about[START] + offset)[0]
-            coefficients = vectors(terms.pool[bits & (POOL - 1) :])
+            if not occurs(terms, bundle, term, count):
+                continue
+            coefficients = draws(terms, bundle, term, about[START] + offset)
         if terms.table[term, POWER] < 2:
             columns, along = vectors(terms.columns[slot]), scalars(terms.rows[slot]) + top
             for row in range(height):
@@ -213,7 +158,7 @@ def _sum_chunk(
                     value = value if plane == UNIFORM else coefficients[index] * value
                     moves[index] = moves[index] + value if slot else value
             continue
-        moment = terms.chunks[_MOVES if slot == 0 and plane == UNIFORM else _MOMENT, :height]
+        moment = terms.chunks[MOVES if slot == 0 and plane == UNIFORM else MOMENT, :height]
         _square_moment(terms, slot, rows, top, moment)
         for reading in range(READINGS if _rows_depart(mesh, bundle, block) else 0):
             if terms.weights[term, reading] != 0:
@@ -232,7 +177,7 @@ def _moved(gate: Vector, move: Vector, lowest: Vector, highest: Vector) -> Vecto
 
 @inline
 def _apply_chunk(mesh: Mesh, terms: Terms, block: int, offset: int, height: int, ending: tuple[float, ...]) -> None:
-    start, moves, (ends, waiting, kept, stretch) = mesh.blocks[block, START], vectors(terms.chunks[_MOVES]), ending
+    start, moves, (ends, waiting, kept, stretch) = mesh.blocks[block, START], vectors(terms.chunks[MOVES]), ending
     gates, pending = vectors(mesh.overdrives[start:]) + offset, vectors(terms.pending[start:]) + offset
     for index in range(STRIP * height if waiting else 0):
         moves[index] += pending[index]
@@ -274,10 +219,12 @@ def move_and_conduct(
             list_entries(layer_of(mesh, bundle.free, about[ROW_LAYER], count), about[ROWS], terms.unknown_rows)
         rows = terms.unknown_rows if about[ROW_LAYER] else known
         for term in own:
-            _find_rows(mesh, terms, bundle, block, term, count, vectors(terms.rows[term - terms.firsts[block]]))
+            if occurs(terms, bundle, term, count):
+                _find_rows(mesh, terms, bundle, block, term, count, vectors(terms.rows[term - terms.firsts[block]]))
         for tile in range(tile_count(mesh, block)):
             for term in own:
-                _find_columns(mesh, terms, bundle, block, tile, term, count)
+                if occurs(terms, bundle, term, count):
+                    _find_columns(mesh, terms, bundle, block, tile, term, count)
             for first in range(mesh.reaches[block, tile, 0], mesh.reaches[block, tile, 1], CHUNK):
                 stop = min(first + CHUNK, about[ROWS])
                 if len(own):

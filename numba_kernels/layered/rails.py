@@ -5,8 +5,8 @@ import numpy as np
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.lanes import maximum, scalars, vectors
 from numba_kernels.layered.mesh import FIRST_ROW, LAYER, ROW_LAYER, ROWS, Mesh, layer_of, per_vector, zero_like
-from numba_kernels.layered.moments import FREE, NEUTRAL_FREE, Bundle, Terms
 from numba_kernels.layered.sweeps import largest
+from numba_kernels.layered.terms import FREE, NEUTRAL_FREE, Bundle, Terms
 
 # Columns of `Terms.extremes`: the largest sizes over a block's edges. After each offset comes its drift.
 MEAN_GAIN, HALF_MISMATCH, RATE, OFFSET_SUM, _, OFFSET_GAP, _, MULTIPLIER_OFFSET, _, EXTREMES = range(10)

@@ -8,10 +8,10 @@ from numba_kernels.circuit.training import is_sampled
 from numba_kernels.compilation import inline, subroutine
 from numba_kernels.dense import vector_count
 from numba_kernels.lanes import LANES, lane_numbers, scalars, splat, vectors
-from numba_kernels.layered import moments as seen
+from numba_kernels.layered import terms as seen
 from numba_kernels.layered.mesh import Integers, Mesh, Reals, layer_of, zero_like
-from numba_kernels.layered.moments import Bundle, Floats
 from numba_kernels.layered.sweeps import CURRENT, HELD, VOLTAGE, Sweeps, settle
+from numba_kernels.layered.terms import Bundle, Floats
 from numba_kernels.noise import normal
 from numba_kernels.references import by_reference
 

@@ -13,10 +13,11 @@ from numba_kernels.lanes import scalars, splat, vectors
 from numba_kernels.layered.edgewise import Edgewise, measure_window, move_edges, take_over
 from numba_kernels.layered.entries import Entries, list_entries
 from numba_kernels.layered.mesh import Integers, Mesh, Reals, conduct, layer_of
-from numba_kernels.layered.moments import Bundle, Floats, Terms, move_and_conduct, round_as_saved
+from numba_kernels.layered.moments import move_and_conduct, round_as_saved
 from numba_kernels.layered.rails import is_within_rails
 from numba_kernels.layered.readings import Reader, choose_samples, take_readings, total_score
 from numba_kernels.layered.sweeps import Sweeps, measure_gains, settle_afresh
+from numba_kernels.layered.terms import Bundle, Floats, Terms
 from numba_kernels.references import by_reference
 
 # Why the loop ends. After the second it can go on, given an `Edgewise`.

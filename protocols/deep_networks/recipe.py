@@ -64,6 +64,8 @@ class Recipe:
     patch: int | None
     first_layer: str = "learning"
     rate: float = 1.0
+    reach: float = 1.0
+    """It multiplies the margin, as `rate` does the exposure."""
 
     def __post_init__(self) -> None:
         if self.patch and self.patch > min(self.shape):
@@ -82,8 +84,8 @@ class Recipe:
     @property
     def margin(self) -> float:
         """V. An output is a mean of hidden nodes, and cannot stand out as far if they are many, or fixed."""
-        reach = 0.027 * (self.hidden / 100) ** -0.3 * self._seen**-0.2
-        return float(reach if self.first_layer == "learning" else reach / 4)
+        volts = self.reach * 0.027 * (self.hidden / 100) ** -0.3 * self._seen**-0.2
+        return float(volts if self.first_layer == "learning" else volts / 4)
 
     @property
     def exposure(self) -> float:

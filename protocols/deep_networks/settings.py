@@ -16,7 +16,7 @@ MAX_HIDDEN = 16_384
 class Settings(PartOptions, StudySettings):
     """Train diode networks of growing size on images, on ideal parts and under each correction of real ones."""
 
-    QUICK: ClassVar[Mapping[str, Any]] = {"hidden": (16, 64), "epochs": 2, "images": 2000, "rates": (0.3, 1.0)}
+    QUICK: ClassVar[Mapping[str, Any]] = {"hidden": (16, 64), "epochs": 4, "images": 2000, "rates": (0.3, 1.0)}
 
     data: Path | None = None
     """A folder of IDX files, such as MNIST's. By default Debian's dataset-fashion-mnist; --quick makes its own."""
@@ -36,6 +36,8 @@ class Settings(PartOptions, StudySettings):
     """Images whose moves are applied together."""
     seeds: int = 3
     """Runs of each network and condition. A seed fixes the initial gates, the chip and the order of the images."""
+    margin: float = 1.0
+    """The voltage that the true class should reach, as a multiple of the network's nominal one."""
     rates: tuple[float, ...] = (0.3, 1.0, 3.0)
     """The learning rates that each condition chooses from, as multiples of the network's nominal one."""
     first_layers: tuple[Literal["learning", "fixed"], ...] = ("learning", "fixed")
@@ -53,4 +55,5 @@ class Settings(PartOptions, StudySettings):
         self.require_range("batch", 1, 100_000)
         self.require_range("seeds", 1, 1000)
         self.require_range("rates", 0, 1000, above=True)
+        self.require_range("margin", 0, 1000, above=True)
         self.choose_parts(self.parts)

@@ -88,7 +88,7 @@ def run(settings: Settings, runner: Runner) -> Findings:
     runner.folder.pin("data", images.digest())
     shape, choices = images.training.pixels.shape[1:], list(itertools.product(settings.first_layers, settings.rates))
     recipes = {
-        hidden: [Recipe(shape, images.classes, hidden, settings.patch, *choice) for choice in choices]
+        hidden: [Recipe(shape, images.classes, hidden, settings.patch, *choice, settings.margin) for choice in choices]
         for hidden in sorted(settings.hidden)
     }
     edges = max(own[0].edge_count for own in recipes.values())

@@ -15,7 +15,7 @@ SECONDS = 3600
 
 
 def parts_for(settings: Settings, windows: int, exposure: float) -> Parts:
-    """1/f noise and a hold's memory cannot be summed over a batch, and would make a run twenty times slower."""
+    """1/f noise and a hold's memory are far smaller than the other errors, and far dearer to simulate."""
     parts = settings.choose_parts(settings.parts)
     changes = {"flicker_noise": 0.0, "hold_unsettled": 0.0}
     if parts.window_period:

@@ -204,6 +204,20 @@ def test_a_batchs_sampling_noise_has_the_size_of_its_windows(sparse):
     assert abs(moves.mean()) < 4 * moves.std() / np.sqrt(len(moves))
 
 
+@pytest.mark.parametrize(("condition", "rate"), [("raw", 1e-9), ("cds", 1e-9), ("constant_calibration", 3000)])
+def test_summed_flicker_has_the_size_of_the_chains(sparse, edgewise_runs, condition, rate):
+    """At the low rate gates hear only the stages after the multiplier, and at the high one mostly the amplifiers."""
+    element = dataclasses.replace(circuits.SYNAPSE, initial_gate=3.0, initial_spread=0.1, learning_rate=rate)
+    circuit, options = network((300,), element=element), {"condition": condition, "batch": 50, "exposure": 1e-6}
+
+    def wander():
+        noisy, quiet = (trained(circuit, task(100), **options, parts=Parts(flicker_noise=size)) for size in (1e-5, 0))
+        return (noisy.gates - quiet.gates)[0, circuit.plastic].std()
+
+    assert wander() == pytest.approx(sparse(wander), rel=0.06)
+    assert not edgewise_runs
+
+
 def test_a_network_that_sweeps_cannot_settle_goes_to_newtons_method(sparse):
     weak = dataclasses.replace(circuits.SYNAPSE, slope=1e-11)
     circuit = network((9, 9), element=[weak, circuits.SYNAPSE, circuits.SYNAPSE])

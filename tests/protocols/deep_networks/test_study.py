@@ -12,7 +12,9 @@ from protocols.deep_networks.settings import Settings
 
 
 def small(out, *arguments):
-    return parse(Settings, ["--quick", "--out", str(out), "--threads", "1", "--images", "900", *arguments])
+    return parse(
+        Settings, ["--quick", "--out", str(out), "--threads", "1", "--images", "900", "--epochs", "8", *arguments]
+    )
 
 
 def outcomes(verdicts):
