@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuits.arrays import Floats
 from circuits.checks import require_choice, require_count, require_kind, require_number
@@ -30,7 +31,7 @@ DEVIATION = 0.5
 """V: that of each input of a diode network, and the size of its bias sources."""
 NUDGE = 30.0
 """A diode network's, which lifts the lesson above the errors of the parts."""
-SLOPE_RATIO = 0.05
+SLOPE_RATIO = 0.1
 """Of each layer's conductances to those before. A light load leaves the hidden nodes their swing."""
 _TASK_NAME = "table"  # One name gives every condition and signal the same initial gates, chips and orders.
 
@@ -213,16 +214,32 @@ def _plain(name: str, network: Network, request: Request, examples: Examples) ->
     )
 
 
+def _cancelling_pattern(network: Network, hidden: Sequence[int]) -> NDArray[np.intp]:
+    """Pair each hidden node with one that starts as its negative. The outputs then start with no curve to unlearn."""
+    partner, start = np.arange(network.node_count), len(network.sources) + 2
+    partner[:start] ^= 1
+    for first, size in zip(start + 1 + np.cumsum([0, *hidden]), hidden, strict=False):
+        up, down = first + np.arange(size // 2), first + size - size // 2 + np.arange(size // 2)
+        partner[up], partner[down] = down, up
+    own, partners = (
+        ends.astype(np.int64) @ [network.node_count, 1] for ends in (network.edges, partner[network.edges])
+    )
+    return np.unique(np.minimum(own, partners), return_inverse=True)[1]
+
+
 def _with_diodes(request: Request, examples: Examples, features: Sequence[str], outputs: Sequence[str]) -> Candidate:
     hidden = list(request.hidden or [64])
     layers = [replace(SYNAPSE, slope=SYNAPSE.slope * SLOPE_RATIO**depth) for depth in range(len(hidden) + 1)]
+    layers[0] = replace(layers[0], initial_gate=1.0)  # A node whose few edges were all off would learn wildly.
     network = diode_network(2 * len(features), len(outputs), hidden=hidden, bias=DEVIATION, element=layers)
     sources = [f"{name} {sign}" for name in features for sign in ("(plus)", "(minus)")]
     last = [f"{name} (output)" for name in outputs]
-    network = replace(network, labels=(*sources, "high", "low", "ground", *_hidden_names(hidden), *last))
+    labels = (*sources, "high", "low", "ground", *_hidden_names(hidden), *last)
+    network = replace(network, labels=labels, gate_pattern=_cancelling_pattern(network, hidden))
     # A node is a weighted mean of the layer before, so its swing shrinks with the root of that layer's size.
     swing = DEVIATION / math.sqrt(len(features) * math.prod(hidden[:-1]))
     deviations = 1.0 if examples.classes else np.ptp(examples.labels) / 2 / (examples.labels.std() or 1) or 1.0
+    windows = np.clip(160_000 * math.sqrt(16 / len(features)), 60_000, 160_000)
     output_conductance = 0.2 * layers[-1].slope * hidden[-1]
     clamp, nudge = {
         "centred": (Clamp.centred(NUDGE), NUDGE),
@@ -232,14 +249,14 @@ def _with_diodes(request: Request, examples: Examples, features: Sequence[str], 
     return _candidate(
         request,
         examples,
-        signals=np.array([0.006, 0.018, 0.055, 0.16]) * swing * deviations,
-        exposures=np.array([0.01, 0.08, 0.4, 2]) / (SYNAPSE.learning_rate * swing**2 * nudge),
+        signals=np.array([0.005, 0.015, 0.045, 0.13]) * swing * deviations,
+        exposures=np.array([0.01, 0.1, 0.6, 3]) / (SYNAPSE.learning_rate * swing**2 * nudge),
         name="diode",
         network=network,
         inputs=InputMap.standardised(examples, [DEVIATION, -DEVIATION]),
         clamp=clamp,
         nudge=nudge,
-        epochs=request.epochs or int(np.clip(round(160_000 / len(examples)), 4, 200)),
+        epochs=request.epochs or int(np.clip(round(windows / len(examples)), 4, 200)),
         label_centre=float(examples.labels.mean()),
         batch=8,
         anneals=True,

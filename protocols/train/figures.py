@@ -64,6 +64,17 @@ def _gates(network: circuits.Network, outcomes: Sequence[Outcome], figure: matpl
     figure.colorbar(lines, ax=panels, label="Gate (V)", shrink=0.7)
 
 
+def _gate_counts(network: circuits.Network, outcomes: Sequence[Outcome], figure: matplotlib.figure.Figure) -> None:
+    axes, learns = figure.subplots(), network.plastic
+    ranges = network.gate_ranges[learns]
+    for outcome in outcomes:
+        counts, bins = np.histogram(outcome.gates[0, learns], 30, (ranges.min(), ranges.max()))
+        axes.plot((bins[1:] + bins[:-1]) / 2, counts, drawstyle="steps-mid", **condition_style(outcome.condition))
+    axes.set(xlabel="Gate (V)", ylabel="Edges")
+    axes.set_yscale("symlog", linthresh=1)
+    shared_legend(figure, columns=5)
+
+
 def figures(problem: Problem, comparison: Comparison) -> list[Figure]:
     """Conditions whose first run failed are left out."""
     if not (shown := [outcome for outcome in comparison.outcomes if outcome.status[0] == "ok"]):
@@ -79,7 +90,10 @@ def figures(problem: Problem, comparison: Comparison) -> list[Figure]:
         Figure("answers", f"Answers to the test rows, from {seeds}.", partial(_answers, problem, shown), size),
     ]
     network = comparison.chosen.network
-    if network.edge_count <= MAX_DRAWN_EDGES and (network.positions is not None or network.node_count < 500):
+    if comparison.chosen.name == "diode":
+        caption = "The first seed's gates. An edge at the lowest gate is off, and one at the highest can grow no more."
+        drawn.append(Figure("gates", caption, partial(_gate_counts, network, shown)))
+    elif network.edge_count <= MAX_DRAWN_EDGES and (network.positions is not None or network.node_count < 500):
         caption = "The first seed's gates. Squares are inputs, diamonds constant sources and circles outputs."
         drawn.append(Figure("gates", caption, partial(_gates, network, shown), size))
     return drawn

@@ -17,7 +17,7 @@ from protocols.train.outcome import Comparison, Outcome
 from protocols.train.problem import Problem
 from protocols.train.settings import Settings
 
-_NOTES_ON_SCREEN = 3
+_NOTE_CHARACTERS = 180
 _NETWORKS = {"linear": "linear network", "diode": "diode network", "transistor": "transistor network", "own": "network"}
 
 
@@ -58,10 +58,9 @@ def _setup(settings: Settings, problem: Problem, chosen: Candidate) -> Table:
 def _notes(problem: Problem) -> list[str]:
     """The first few, for the top of the report and the screen. That text became features surprises nobody."""
     notes = [note for note in problem.notes if "becomes one feature" not in note]
-    more = len(notes) - _NOTES_ON_SCREEN
-    return [" ".join(notes[:_NOTES_ON_SCREEN]) + f" The report's set-up has {more} more notes." * (more > 0)] * bool(
-        notes
-    )
+    fitting = sum(length <= _NOTE_CHARACTERS for length in itertools.accumulate(map(len, notes)))
+    shown, rest = notes[: fitting or 1], notes[fitting or 1 :]
+    return [" ".join(shown) + " The report's set-up has more notes." * bool(rest)] if notes else []
 
 
 def _runs(problem: Problem, outcome: Outcome) -> pd.DataFrame:
@@ -115,12 +114,14 @@ def _choice_of_network(settings: Settings, problem: Problem, comparison: Compari
 
 def findings(settings: Settings, problem: Problem, comparison: Comparison) -> Findings:
     classes, outcomes, chosen = problem.data.classes, comparison.outcomes, comparison.chosen
-    metric, style = ("Test accuracy", ".1%") if classes else ("Test mean squared error", ".4g")
     scores = {outcome.condition: problem.score(outcome.answers) for outcome in outcomes}
     most = 1 if classes else np.inf
     means = {condition: student_t(values).clipped(0, most) for condition, values in scores.items()}
     pairs = {f"{b} - {a}": student_t(scores[b] - scores[a]) for a, b in itertools.combinations(scores, 2)}
     guess, linear = (float(problem.score(answers)) for answers in (problem.guess(), comparison.linear_answers))
+    metric, style = ("Test accuracy", ".1%") if classes else ("Test mean squared error", ".4g")
+    if not classes and 1e3 <= min(mean.estimate for mean in means.values()) < 1e8:
+        style = ".0f"
 
     def shown(interval: Interval) -> str:
         return format(interval if settings.seeds > 1 else interval.estimate, style)
@@ -137,11 +138,14 @@ def findings(settings: Settings, problem: Problem, comparison: Comparison) -> Fi
     ]
     header = ["Condition", metric, "Signal (V)", "Exposure (s)", "Failed runs"]
     caption = f"Means over {settings.seeds} seeds, with 95% intervals" if settings.seeds > 1 else "One seed"
-    tables = [Table(caption, pd.DataFrame(by_condition, columns=header), terminal=True)]
+    frame = pd.DataFrame(by_condition, columns=header)
+    tables = [Table(caption, frame if frame["Failed runs"].any() else frame.iloc[:, :-1], terminal=True)]
     if pairs:
         differences = pd.DataFrame(
             {
-                "Conditions": [" minus ".join(map(condition_phrase, pair.split(" - "))) for pair in pairs],
+                "Conditions": [
+                    f"{condition_label(b)} minus {condition_phrase(a)}" for a, b in itertools.combinations(scores, 2)
+                ],
                 "Difference": list(map(shown, pairs.values())),
             }
         )

@@ -60,7 +60,7 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
     clamp: Literal["standard", "centred", "current", "gradient"] | None = None
     """How outputs are instructed; by default centred with diodes, otherwise standard. Overclamping keeps its own."""
     epochs: int | None = None
-    """Passes over the training rows; by default enough for about 60,000 windows, or 160,000 with diodes."""
+    """Passes over the training rows; by default enough for about 60,000 windows, or up to 160,000 with diodes."""
     exposure: float | None = None
     """The length of a learning window in seconds; by default chosen for each condition on validation rows."""
     signal: float | None = None

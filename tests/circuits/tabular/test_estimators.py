@@ -31,6 +31,13 @@ def test_a_curve_gets_diodes_and_a_plane_does_not():
     assert CircuitRegressor(epochs=30).fit(RINGS, RINGS @ [2, -1]).best_params_["network"] == "linear"
 
 
+@pytest.mark.filterwarnings("ignore::circuits.FitWarning")
+@pytest.mark.parametrize("hidden", [[64], [10, 6]])
+def test_a_diode_network_starts_with_no_curve_of_its_own(hidden):
+    untaught = CircuitClassifier("diode", hidden=hidden, epochs=1, exposure=1e-30, signal=0.01).fit(RINGS, SIDES)
+    assert np.abs(untaught.decision_function(RINGS)).max() < 1e-7 < np.ptp(untaught.gates_)
+
+
 def test_a_fit_worse_than_a_linear_model_warns():
     with pytest.warns(FitWarning, match="worse than a linear model"):
         CircuitRegressor("diode", epochs=1, exposure=1e-9, signal=0.01).fit(RINGS, RINGS[:, 0])

@@ -1,4 +1,7 @@
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,7 @@ import pytest
 import circuits
 from protocols import command
 from protocols.predict.command import main
+from protocols.predict.folder import read_model
 from protocols.train.settings import Settings
 
 RELEASED = Path(__file__).parents[2] / "release/format_1"
@@ -57,6 +61,19 @@ def test_answers_are_the_trainings_and_the_estimators(model, answer):
     np.testing.assert_array_equal(fitted.gates_, circuits.load_network(model / "networks/sdil.npz").gates)
 
 
+@pytest.mark.spice
+def test_ngspice_agrees_with_the_saved_diode_network(model, tmp_path):
+    stored = read_model(model, None).model
+    row, deck = np.array([[0.4, 0, 0, 1, 55]]), tmp_path / "saved.cir"
+    options = ["--network", model / "networks/sdil.npz", "--out", deck, "--inputs"]
+    subprocess.run(
+        [sys.executable, "-m", "netlists", *options, *map("{:.12f}".format, stored.volts(row)[0])], check=True
+    )
+    printed = subprocess.run(["ngspice", "-b", deck], capture_output=True, text=True).stdout
+    volts = float(re.search(rf"\sn{stored.network.output_nodes[0]}\s+(\S+)", printed)[1])
+    assert volts == pytest.approx(stored.outputs(row).item(), rel=1e-5)
+
+
 def test_a_lone_row_whose_category_sounds_like_a_summary(answer):
     rows = pd.DataFrame({"soil": ["clay", "average"], "x": [0, 0], "z": [50, 50]})
     assert answer(rows)["'=kind"].tolist() == ["'@far", "near"]
@@ -93,7 +110,7 @@ def test_nothing_is_overwritten_unasked_and_inputs_never(model, answer, tmp_path
         assert "inputs, so it is kept" in refusal(capsys, answer, TABLE, "--overwrite", "--out", str(path))
 
 
-def test_a_regression_with_no_header_and_its_label_first(answer, tmp_path):
+def test_a_regression_with_no_header_and_its_label_first(answer, tmp_path, without_figures):
     rows = TABLE[["x", "z"]]
     pd.concat([3 * rows.x - rows.z, rows], axis=1).to_csv(tmp_path / "bare.csv", index=False, header=False)
     command.run_study(Settings(data=tmp_path / "bare.csv", label="1", out=tmp_path / "fit", network="linear", **QUICK))

@@ -34,8 +34,9 @@ def final_run(problem, signal, exposure, condition="clean", candidate=0):
     return work.final_runs(problem, Choice(problem.candidates[candidate], signal, exposure), condition, [0])
 
 
-def test_classes_with_no_other_option(table, tmp_path, capsys):
+def test_classes_of_any_name(table, tmp_path, capsys):
     arguments, out = table(NAMES[CLASSES]), tmp_path / "out"
+    arguments += ["--seeds", "2", "--epochs", "60"]
     main(Settings, arguments)
     accuracy = results(tmp_path)["test_accuracy"]
     assert accuracy["clean"] == accuracy["sdil"] == 1
