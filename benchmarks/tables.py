@@ -39,6 +39,14 @@ def _chequers():
     return points, points.astype(int).sum(axis=1) % 2
 
 
+def _arm():
+    """How far an arm of three links reaches."""
+    random = np.random.default_rng(1)
+    lengths, angles = random.uniform(0.5, 1, (ROWS, 3)), random.uniform(-2, 2, (ROWS, 3))
+    reach = abs((lengths * np.exp(1j * angles.cumsum(axis=1))).sum(axis=1))
+    return np.hstack([lengths, angles]), reach + random.normal(0, 0.05, ROWS)
+
+
 TABLES = {
     "Two moons": lambda: datasets.make_moons(ROWS, noise=0.2, random_state=1),
     "Three shells": _shells,
@@ -47,6 +55,7 @@ TABLES = {
     "Wine": lambda: datasets.load_wine(return_X_y=True),
     "Friedman 2": lambda: datasets.make_friedman2(ROWS, noise=50, random_state=1),
     "Friedman 3": lambda: datasets.make_friedman3(ROWS, noise=0.05, random_state=1),
+    "Robot arm": _arm,
     "Diabetes": lambda: datasets.load_diabetes(return_X_y=True),
 }
 

@@ -228,7 +228,9 @@ def _cancelling_pattern(network: Network, hidden: Sequence[int]) -> NDArray[np.i
 
 
 def _with_diodes(request: Request, examples: Examples, features: Sequence[str], outputs: Sequence[str]) -> Candidate:
-    hidden = list(request.hidden or [64])
+    # A smooth surface takes more bends than a boundary does, and they are cheap while the features are few.
+    is_fine = not examples.classes and len(features) <= 16
+    hidden = list(request.hidden or [128 if is_fine else 64])
     layers = [replace(SYNAPSE, slope=SYNAPSE.slope * SLOPE_RATIO**depth) for depth in range(len(hidden) + 1)]
     layers[0] = replace(layers[0], initial_gate=1.0)  # A node whose few edges were all off would learn wildly.
     network = diode_network(2 * len(features), len(outputs), hidden=hidden, bias=DEVIATION, element=layers)
@@ -258,7 +260,7 @@ def _with_diodes(request: Request, examples: Examples, features: Sequence[str], 
         nudge=nudge,
         epochs=request.epochs or int(np.clip(round(windows / len(examples)), 4, 200)),
         label_centre=float(examples.labels.mean()),
-        batch=8,
+        batch=4 if is_fine else 8,
         anneals=True,
         training_weight=0.1,
     )

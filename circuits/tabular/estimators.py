@@ -124,7 +124,7 @@ class CircuitClassifier(ClassifierMixin, _CircuitEstimator):
 
     Args:
         network: "linear", "diode", or "auto" for the better of the two. Or a `Network` with a source for each feature.
-        hidden: The sizes of the hidden layers; by default one of 64 in a diode network, and otherwise none.
+        hidden: The sizes of the hidden layers; by default one of 64 or 128 with diodes, and otherwise none.
         element: What the edges are made of; by default resistors. With another, no diode network is tried.
         condition: A name from `CONDITIONS`. "clean" has no component errors.
         parts: The component errors of the other conditions: `Parts`, or a name such as "board".

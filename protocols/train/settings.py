@@ -52,7 +52,7 @@ class Settings(PartOptions, DeviceOptions, StudySettings):
     constants: tuple[str, ...] = ()
     """With --edges: NODE=VOLTS for each constant source. If the sources are drawn at random, so are two of these."""
     hidden: tuple[int, ...] = ()
-    """Without --edges: the sizes of hidden layers; by default one of 64 in a diode network, and otherwise none."""
+    """Without --edges: the sizes of hidden layers; by default one of 64 or 128 with diodes, and otherwise none."""
     conditions: tuple[ConditionName, ...] = ("clean", "raw", "sdil")
     """clean has no component errors, raw leaves them uncorrected, and the others treat them."""
     parts: PartsName = "board"
