@@ -1,6 +1,6 @@
 """`protocols.train` with no options, beside a 64-unit perceptron and a linear model, on tables it was not tuned on.
 
-Each table takes about half a minute. Name some to run only those.
+Each table takes up to a minute. Name some to run only those.
 """
 
 import sys

@@ -88,7 +88,7 @@ def _shortfalls(problem: Problem, comparison: Comparison, style: str) -> list[st
     linear = shown_error(comparison.linear_answers)
     if worse := [each.condition for each in outcomes if shown_error(each.answers) > linear]:
         where = " ".join(listed_by_condition({each: "when" * (each == "raw") for each in worse}).split())
-        lines.append(f"The {_NETWORKS[chosen.name]} fits the test rows worse than a linear model {where}.")
+        lines.append(f"{where[0].upper()}{where[1:]}, the network fits the test rows worse than a linear model.")
     guess = problem.training.error(np.array(problem.training.guess()))
     ideal = [each for each in outcomes if each.condition == "clean" and (each.status == "ok").all()]
     if ideal and ideal[0].training_errors[:, -1].mean() > 2 / 3 * guess:

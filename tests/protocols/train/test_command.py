@@ -90,7 +90,7 @@ def test_test_rows_reach_neither_scale_nor_choice_nor_gates(table, candidate):
 def test_a_network_that_a_linear_model_beats_is_named(table, tmp_path, capsys):
     options = ["--network", "diode", "--epochs", "1", "--exposure", "1e-9", "--signal", "0.01", "--seeds", "1"]
     main(Settings, [*table(FEATURES @ [3, -20]), *options, "--conditions", "clean"])
-    assert "worse than a linear model on ideal parts." in " ".join(capsys.readouterr().out.split())
+    assert "On ideal parts, the network fits the test rows worse than a linear model." in capsys.readouterr().out
     assert results(tmp_path)["linear_model"] < 0.01 * results(tmp_path)["test_mse"]["clean"]
 
 
