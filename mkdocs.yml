@@ -36,6 +36,7 @@ nav:
       - guide/choosing.md
       - guide/your_network.md
       - guide/your_data.md
+      - guide/diode_networks.md
       - guide/your_devices.md
       - guide/your_rules.md
       - guide/spice.md
@@ -62,6 +63,7 @@ nav:
       - studies/tolerance.md
       - studies/board_twin.md
       - studies/task_switching.md
+      - studies/deep_networks.md
       - studies/digits.md
       - studies/plugin_transfer.md
       - studies/learned_gates.md

@@ -99,6 +99,10 @@ def test_digits_agree_with_ngspice(example):
     assert same == 5 and difference < 1e-7
 
 
+def test_digits_on_diodes(example):
+    assert example("digits_diodes")["score"]("sdil", runs=1) > 0.95
+
+
 def test_flaky_bench(example):
     with pytest.warns(RuntimeWarning, match="the instrument is off"):
         found = example("flaky_bench")

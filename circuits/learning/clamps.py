@@ -99,6 +99,21 @@ class Clamp:
         return cls(lambda errors, outputs: np.where(errors > 0, step, -step), name=f"fixed_step({step})")
 
     @classmethod
+    def full_shift(cls, shift: float, usual_error: float) -> "Clamp":
+        """Centred, and scaled so that the copies differ by `shift` volts at the output with the largest error.
+
+        The window lasts one exposure for each `usual_error` volts of that error, so offsets act only briefly.
+        """
+        require_number("shift", shift, 0, above=True)
+        require_number("usual_error", usual_error, 0, above=True)
+        return cls(
+            lambda errors, outputs: shift * errors / np.maximum(np.max(abs(errors)), 1e-12),
+            lambda errors, pushes: np.max(abs(errors)) / usual_error,
+            centres=True,
+            name=f"full_shift({shift}, {usual_error})",
+        )
+
+    @classmethod
     def current(cls, conductance: float = 1e-4) -> "Clamp":
         """Inject `conductance` (S) × error amperes into each floating output: equilibrium propagation."""
         return cls(_in_proportion("conductance", conductance), injects=True, name=f"current({conductance})")

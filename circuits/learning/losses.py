@@ -96,6 +96,10 @@ def wrong_class(outputs: Any, targets: Any) -> Any:
     return np.where(_lead(outputs, targets) > 0, 0, 1)
 
 
+def one_against_rest(outputs: Any, targets: Any) -> Any:
+    return 0.5 * np.maximum(np.where(targets > 0, targets - outputs, outputs), 0) ** 2
+
+
 def _check_margins(targets: Floats) -> None:
     marked = targets > 0
     one_margin = (targets == marked * targets.max(axis=1, initial=0, keepdims=True)).all()
@@ -109,5 +113,6 @@ LOSSES = {
         Loss(squared, mean_squared_miss, label="Mean squared error (V²)"),
         Loss(hinge, wrong_signs, label="Share of wrong answers", check=_check_sides),
         Loss(multiclass, wrong_class, label="Share of wrong answers", check=_check_margins),
+        Loss(one_against_rest, wrong_class, label="Share of wrong answers", check=_check_margins),
     )
 }

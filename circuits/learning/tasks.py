@@ -30,6 +30,8 @@ class Task:
     - `multiclass`: each row of targets is zero but for a margin at the true class, whose output should lead all
       others by that much. The error is the share of samples where it does not lead. A class may own several outputs,
       each marked with the margin; the highest of them then stands for it, and is the one taught.
+    - `one_against_rest`: with the targets and the error of `multiclass`, the true class should reach its margin and
+      every other stay below 0 V.
 
     Attributes:
         inputs: V, shape (samples, varying sources).

@@ -1,7 +1,7 @@
 """Deep diode networks: layers of resistors, whose hidden nodes are rectified by diodes to ground."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,7 +58,7 @@ def diode_network(
         element: What the edges into each layer are made of, or one element for all.
         diode: Such as `IdealDiode()`, or Shockley's `Diode()`.
     """
-    require_kind("hidden", hidden, Sequence, "a list of sizes, such as [100]")
+    require_kind("hidden", hidden, Collection, "a list of sizes, such as [100]")
     require_count("The number of hidden layers", len(hidden), 1, 100)
     require_number("bias", bias, 0, above=True)
     elements = list(element) if isinstance(element, Sequence) else [element] * (len(hidden) + 1)

@@ -4,17 +4,15 @@ import dataclasses
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import circuits
-from circuits import SYNAPSE, Clamp, Loss, Network, Task
+from circuits import SYNAPSE, Clamp, Network, Task
 from circuits.arrays import Floats
 from circuits.checks import require_count
 from circuits.exceptions import InputError
-from circuits.learning.losses import wrong_class
 from circuits.network.graph import MAX_EDGES
 from protocols.deep_networks.images import Images
 
@@ -24,14 +22,6 @@ AMPLITUDE, BIAS, SHIFT = 2.0, 0.2, 1.0
 A multiplier reaches the rails of ordinary parts at 3.3 V², and one in the second layer sees up to twice a hidden node's
 voltage times the shift.
 """
-
-
-def one_against_rest(outputs: Any, targets: Any) -> Any:
-    """The true class should reach its margin, and the others stay below 0 V."""
-    return 0.5 * np.maximum(np.where(targets > 0, targets - outputs, outputs), 0) ** 2
-
-
-LOSS = Loss(one_against_rest, wrong_class, label="Share of wrong answers")
 
 
 def brightness(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -105,17 +95,11 @@ class Recipe:
 
     @property
     def clamp(self) -> Clamp:
-        """Always the whole shift, for a time in proportion to the error: offsets then act no longer than they must."""
-        margin = self.margin
-        return Clamp(
-            lambda errors, outputs: SHIFT * errors / np.maximum(np.max(abs(errors)), 1e-12),
-            lambda errors, pushes: np.max(abs(errors)) / margin,
-            centres=True,
-            name="full_shift",
-        )
+        return Clamp.full_shift(SHIFT, self.margin)
 
     def task(self, lesson: Lesson, name: str) -> Task:
-        return Task(volts(lesson)[0], self.margin * np.eye(self.classes)[lesson.taught.labels], LOSS, name=name)
+        targets = self.margin * np.eye(self.classes)[lesson.taught.labels]
+        return Task(volts(lesson)[0], targets, "one_against_rest", name=name)
 
 
 @lru_cache(maxsize=4)
