@@ -46,8 +46,9 @@ def finite_array(name: str, values: ArrayLike, shape: tuple[int | None, ...]) ->
     """`values` as an array that cannot change, refused unless finite and of `shape`, where None is any length."""
     # A mapped or broadcast array, or a range, can be far larger than memory.
     size = values.size if isinstance(values, np.ndarray) else len(values) if isinstance(values, range) else 0
-    # Tasks that are made from one another share their samples this way.
-    is_kept = isinstance(values, np.ndarray) and values.flags.owndata and not values.flags.writeable
+    # An array such as this returns needs no copy, so tasks that are made from one another share their samples.
+    flags = values.flags if isinstance(values, np.ndarray) and values.dtype == float else None
+    is_kept = flags is not None and flags.owndata and flags.c_contiguous and not flags.writeable
     if size > _SMALL_ARRAY and not is_kept:
         require_memory(f"A copy of {name}", 9 * size, "Give fewer values at a time.")
     try:

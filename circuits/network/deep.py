@@ -20,12 +20,15 @@ SYNAPSE = Resistor(slope=1e-5, gate_range=(0.7001, 5.0), initial_gate=0.7001, in
 
 
 def mirrored(volts: ArrayLike) -> Floats:
-    """Each column of `volts` (V, shape (samples, features)) and then its negative, as a `diode_network` takes them."""
+    """Each column of `volts` (V, shape (samples, features)) and then its negative, as a `diode_network` takes them.
+
+    The result is read-only, so that tasks can share it without a copy.
+    """
     given = finite_array("volts", volts, (None, None))
     both = np.empty((len(given), 2 * given.shape[1]))
     both[:, ::2] = given
     np.negative(given, out=both[:, 1::2])
-    both.flags.writeable = False  # Tasks can then share it.
+    both.flags.writeable = False
     return both
 
 

@@ -1,12 +1,13 @@
 """Recognise the networks that the dense solver takes."""
 
 import math
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from circuits.checks import require_memory
 from circuits.devices.diode import Diode, IdealDiode
 from circuits.devices.resistor import Resistor
 from circuits.network.graph import Network
@@ -15,6 +16,8 @@ from circuits.solving.layers import Block, Indices, Layers, tile_columns
 # The sparse solver is the faster for fewer edges, or where less than this share of two layers' pairs is joined.
 _FEWEST_EDGES, _LEAST_FILL = 100, 0.01
 _MOST_LAYERS = np.iinfo(np.int8).max
+# The fields of `Layers` after its network and dtype. They last as long as the network, so they must not hold it.
+_FOUND = WeakKeyDictionary[Network, dict[np.dtype[Any], tuple[Any, ...]]]()
 
 
 def find_layers(network: Network, dtype: DTypeLike = np.float64) -> Layers | None:
@@ -23,16 +26,18 @@ def find_layers(network: Network, dtype: DTypeLike = np.float64) -> Layers | Non
     fits = Resistor in kinds and len(kinds) > 1 and kinds <= {Resistor, Diode, IdealDiode}
     if not fits or network.source_resistance or network.edge_count < _FEWEST_EDGES:
         return None
-    return _find_layers(network, np.dtype(dtype))
+    found, dtype = _FOUND.setdefault(network, {}), np.dtype(dtype)
+    if dtype not in found:
+        found[dtype] = _search(network, dtype)
+    return Layers(network, dtype, *found[dtype]) if found[dtype] else None
 
 
-@lru_cache(maxsize=2)
-def _find_layers(network: Network, dtype: np.dtype[Any]) -> Layers | None:
+def _search(network: Network, dtype: np.dtype[Any]) -> tuple[Any, ...]:
     is_resistor = network.per_edge(lambda element: isinstance(element, Resistor))
     resistors, diodes = (np.flatnonzero(network.present & each) for each in (is_resistor, ~is_resistor))
     depth = _depths(network, network.edges[is_resistor])
     if depth is None or not _rectify_one_node_each(network, network.edges[diodes], depth):
-        return None
+        return ()
     constants = np.array(list(network.constants), np.intp)
     feeds = np.bincount(network.edges[resistors].ravel(), minlength=len(depth))[constants] > 0
     members: list[Any] = [[*network.sources, *constants[feeds], *constants[~feeds]]]
@@ -44,7 +49,7 @@ def _find_layers(network: Network, dtype: np.dtype[Any]) -> Layers | None:
         places[nodes] = start + np.arange(len(nodes))
     layers = Layers(network, dtype, sizes, starts, places, (), diodes)
     blocks = _blocks(layers, resistors, int(feeds.sum()))
-    return Layers(network, dtype, sizes, starts, places, blocks, diodes) if blocks else None
+    return (sizes, starts, places, blocks, diodes) if blocks else ()
 
 
 def _depths(network: Network, resistors: Indices) -> Indices | None:
@@ -88,10 +93,14 @@ def _blocks(layers: Layers, resistors: Indices, feeding: int) -> tuple[Block, ..
         elements: Any = [
             network.elements[place] for place in np.flatnonzero(np.bincount(network.element_places[edges]))
         ]
-        if len(elements) != 1 or row.min() < 0 or len(own) < _LEAST_FILL * pairs or np.bincount(entries).max() > 1:
+        if len(elements) != 1 or row.min() < 0 or len(own) < _LEAST_FILL * pairs:
+            return ()
+        size, learns = rows * (starts[layer + 1] - starts[layer]), bool(network.plastic[edges].any())
+        # A matrix may have a hundred entries for each edge.
+        require_memory(f"Solving layers of {rows:,} by {sizes[layer]:,} nodes", 24 * (start + size), "Use fewer nodes.")
+        if np.bincount(entries).max() > 1:
             return ()
         signs = np.where(forward[own] == (row_layer == 0), np.int8(1), np.int8(-1))
-        size, learns = rows * (starts[layer + 1] - starts[layer]), bool(network.plastic[edges].any())
         shape = row_layer, first_row, rows, layer
         blocks.append(Block(*shape, elements[0], edges, entries, signs, start, size, learns))
         start += size

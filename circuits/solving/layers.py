@@ -85,10 +85,13 @@ class Layers:
         """In a tile."""
         return tile_columns(self.dtype)
 
-    def bytes_per_run(self, has_errors: bool) -> int:
-        """A generous estimate, with the chip."""
-        entries = self.blocks[-1].start + self.blocks[-1].size
-        return int(entries * (600 if has_errors else 40) + 20 * BUNDLE * self.starts[-1] * self.dtype.itemsize)
+    @property
+    def plane_size(self) -> int:
+        return int(self.blocks[-1].start + self.blocks[-1].size)
+
+    def bytes_per_run(self, has_chip: bool) -> int:
+        """A generous estimate for a training. It `has_chip` if its parts have errors, or if it goes edge by edge."""
+        return int(self.plane_size * (600 if has_chip else 40) + 20 * BUNDLE * self.starts[-1] * self.dtype.itemsize)
 
     def zeros(self, *shape: Any) -> NDArray[Any]:
         return aligned_zeros(shape, self.dtype)
@@ -123,7 +126,7 @@ class Layers:
         """`chip` may have a single edge, which then stands for all."""
         twins, widths = 2 if chip.has_mismatch else 1, np.diff(self.starts)
         table = np.zeros((len(self.blocks), field.BLOCK_FIELDS), np.int64)
-        overdrives, stored = self.zeros(self.blocks[-1].start + self.blocks[-1].size), 0
+        overdrives, stored = self.zeros(self.plane_size), 0
         gains, shifts = list[NDArray[Any]](), list[NDArray[Any]]()
         reaches = np.zeros((len(self.blocks), max(widths) // self.columns, 2), np.int64)
         for about, reach, block in zip(table, reaches, self.blocks, strict=True):

@@ -172,6 +172,7 @@ def _solve_layers(
     layers: Layers, gates: Floats, inputs: Floats, chip: Chip, twin: int, drive: Floats
 ) -> Generator[Floats, None, int]:
     """Returns how many of the samples it solved before sweeps failed, if they did."""
+    require_memory("Solving this network", (24 if chip.edge_count == 1 else 96) * layers.plane_size, "Use fewer nodes.")
     mesh, sweeps, entries = layers.mesh(chip, gates), layers.sweeps(), layers.entries()
     state, applied = layers.states(), layers.drives()
     matrices = [layers.layer(state, layer) for layer in range(len(layers.sizes))]

@@ -67,52 +67,60 @@ class LayeredRun:
             self._chip = chip.as_single_copy() if condition.correction.single_copy else chip
         else:
             self._chip = run.chip(network, procedure.seed, condition)
-        self._keys = keys = run.noise_keys(network, procedure.seed, measurement.KEYS).tolist()
-        self._sums, self._edgewise = can_be_summed(layers, condition, self._chip), None  # type: bool, Edgewise | None
+        self._keys = run.noise_keys(network, procedure.seed, measurement.KEYS).tolist()
+        self._sums = can_be_summed(layers, condition, self._chip)
+        self._edgewise: Edgewise | None = None
         self._mesh, self._sweeps = layers.mesh(self._chip, self._start.gates[0]), layers.sweeps()
         self._terms = self._pack_terms(
             None if condition.correction.calibrate and not training.windows else self._start.memory[0]
         )
+        self._reader, self._course = self._pack_reader(), self._pack_course(exposures)
+        samples = np.zeros(BUNDLE), np.zeros(BUNDLE), np.zeros(BUNDLE, np.int64)
+        self._bundle = Bundle(layers.states(), layers.states(SEEN), self._reader.noise > 0, *samples)
 
+    def _pack_reader(self) -> readings.Reader:
+        layers, network, condition = self._layers, self._layers.network, self._training.procedure.condition
         numbers, outputs = aligned_zeros(layers.starts[-1], np.int64), len(network.output_nodes)
         numbers[layers.places] = np.arange(network.node_count)
-        self._reader = readings.Reader(
-            pack_teacher(network, run.task.objective, condition.clamp),
+        return readings.Reader(
+            pack_teacher(network, self._training.runs[self._index].task.objective, condition.clamp),
             OutputDrive(*lane_zeros(3, outputs)),
             output_nodes=lane_zeros(outputs),
             drives=layers.drives(2),
             states=layers.states(readings.STATES),
             single_copy=bool(condition.correction.single_copy),
-            neutral_every=schedule.neutral_every,
+            neutral_every=self._schedule.neutral_every,
             noise=float(self._chip.read_noise),
-            key=keys[measurement.READ_KEY],
+            key=self._keys[measurement.READ_KEY],
             numbers=numbers,
             node_count=network.node_count + 1,
             draws=aligned_zeros(layers.starts[-1]),
         )
-        samples = np.zeros(BUNDLE), np.zeros(BUNDLE), np.zeros(BUNDLE, np.int64)
-        self._bundle = Bundle(layers.states(), layers.states(SEEN), self._reader.noise > 0, *samples)
+
+    def _pack_course(self, exposures: Floats) -> dense.Course:
+        layers, run, procedure = self._layers, self._training.runs[self._index], self._training.procedure
+        normalised = bool(procedure.condition.clamp.normalised)
         task, held_out, tally = run.task, run.task.held_out, np.zeros(dense.TALLIES)
         tally[dense.CLOCK] = self._start.time[0]
-        self._course = dense.Course(
+        return dense.Course(
             inputs=(task.inputs, held_out.inputs if held_out else task.inputs[:0]),
             targets=(task.targets, held_out.targets if held_out else task.targets[:0]),
             sequence=task.epoch.astype(np.int64),
             shuffles=bool(procedure.shuffle),
-            shuffle_key=keys[measurement.SHUFFLE_KEY],
+            shuffle_key=self._keys[measurement.SHUFFLE_KEY],
             order=task.epoch.astype(np.int64)[:, None].copy(),
             exposures=pack_exposures([exposures], [self._chip])[..., 0].copy(),
-            normalised=bool(condition.clamp.normalised),
-            room=pack_room(network, [run], [self._chip], procedure.seed),
+            normalised=normalised,
+            room=pack_room(layers.network, [run], [self._chip], procedure.seed),
             sums=self._sums,
-            needs=self._sums * (1 + (self._is_ideal and not (condition.clamp.normalised or self._start.memory.any()))),
+            needs=self._sums * (1 + (self._is_ideal and not (normalised or self._start.memory.any()))),
             coming=layers.known(),
             coming_targets=np.zeros((BUNDLE, task.targets.shape[1])),
             listed=layers.entries(),
             spare=layers.entries(),
             tally=tally,
             signals=np.zeros(loop.SIGNALS, np.int64),
-            errors=np.full((2, schedule.epochs + 1), np.nan),
+            errors=np.full((2, self._schedule.epochs + 1), np.nan),
         )
 
     def _pack_terms(self, stored: Floats | None) -> Terms:

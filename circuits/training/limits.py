@@ -12,6 +12,7 @@ from circuits.solving.layers import Layers
 from circuits.solving.wiring import Wiring
 from circuits.training.results import Procedure, State, Training
 from circuits.training.runs import Run
+from circuits.training.terms import is_linear_rule
 from numba_kernels.circuit.drift import OFFSET_ROWS, OFFSETS, TERMS
 from numba_kernels.circuit.window import TALLIES
 from numba_kernels.lanes import LANES
@@ -67,8 +68,10 @@ def check_size(
     edges, drifts = plan.network.edge_count, any(run.parts and run.parts.drifts for run in runs)
     drift_bytes = drifts * 8 * OFFSETS * (OFFSET_ROWS + TERMS) * edges
     if isinstance(plan, Layers):
-        lanes, has_errors = 1, procedure.condition.errors != "none" and any(run.parts != IDEAL_PARTS for run in runs)
-        solver_bytes = plan.bytes_per_run(has_errors) + has_errors * drift_bytes
+        imperfect = any((run.parts or IDEAL_PARTS) != IDEAL_PARTS for run in runs)
+        lanes, has_errors = 1, imperfect and procedure.condition.errors != "none"
+        has_chip = has_errors or not is_linear_rule(plan, procedure.condition)
+        solver_bytes = plan.bytes_per_run(has_chip) + has_errors * drift_bytes
     else:
         lanes, solver_bytes = LANES, plan.bytes_per_group(len(runs)) + min(len(runs), LANES) * drift_bytes
     groups = min(threads, -(-len(runs) // lanes))

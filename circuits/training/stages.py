@@ -14,7 +14,7 @@ from circuits.solving.layers import Layers
 from circuits.solving.wiring import Wiring
 from circuits.training.group import LaneGroup
 from circuits.training.layered import LayeredRun, plan_solver
-from circuits.training.limits import check_size, check_state
+from circuits.training.limits import check_runs, check_size, check_state
 from circuits.training.progress import Monitor
 from circuits.training.results import State, Training
 from circuits.training.schedule import (
@@ -26,6 +26,7 @@ from circuits.training.schedule import (
     solve_count,
 )
 from circuits.training.sharing import share_runs
+from numba_kernels.lanes import LANES
 
 
 class _Outcome(NamedTuple):
@@ -43,7 +44,8 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
     network, schedule = training.network, plan_schedule(training, epochs)
     count, windows = len(training.runs), epochs * len(training.runs[0].task.epoch)
     plan = monitor.wait_for(partial(plan_solver, network, training.procedure))
-    check_size(plan, training.runs, training.procedure, epochs, record_count(schedule, windows), threads)
+    records = record_count(schedule, windows)
+    check_size(plan, training.runs, training.procedure, epochs, records, threads)
     exposures, solves = plan_exposures(training, epochs), solve_count(training, [epochs])
     steps = kernel_steps(schedule, windows)
 
@@ -60,11 +62,16 @@ def advance(training: Training, epochs: int, rule: CompiledRule, threads: int, m
         return outcome(LaneGroup(wiring, training, members, schedule, exposures[members], rule, None, threads=team))
 
     def train_layers(layers: Layers, index: int) -> _Outcome:
+        check_runs([training.runs[0], training.runs[index]], network)
         found = outcome(run := LayeredRun(layers, training, index, schedule, exposures[index], rule))
         if not run.is_unsettled:
             return found
         monitor.total += solves
-        return train_lanes(Wiring(network), slice(index, index + 1), 1)
+        wiring = Wiring(network)
+        # Every thread may come to this, each with a group of its own.
+        alike = [training.runs[index]] * (1 + LANES * (min(count, threads) - 1))
+        check_size(wiring, alike, training.procedure, epochs, records, threads)
+        return train_lanes(wiring, slice(index, index + 1), 1)
 
     if isinstance(plan, Layers):
         jobs = [partial(train_layers, plan, index) for index in range(count)]

@@ -26,24 +26,32 @@ the readings; and for 1/f noise its offset, speed and turn."""
 _FREE, _CLAMPED, _NEUTRAL_FREE, _NEUTRAL_CLAMPED = np.eye(READINGS)
 # V in each decade. Terms leave out the product of 1/f noise with itself and with other errors.
 _MOST_FLICKER = 1e-5
+# The offset, speed and turn of a term that is not 1/f noise.
+_NO_FLICKER = 0, -1, 0
 
 
-def can_be_summed(layers: Layers, condition: Condition, chip: Chip) -> bool:
-    """Whether a batch's moves are a sum of terms, as long as nothing clips."""
+def is_linear_rule(layers: Layers, condition: Condition) -> bool:
+    """Whether a batch's moves are a sum of terms on ideal parts."""
     rule, network = condition.correction, layers.network
     linear = {
         (corrections.leave, 0, False, None),
         (corrections.subtract_mean_neutral, 0, True, None),
         *((corrections.subtract_neutral, 1, False, hold) for hold in (None, "ideal", "real")),
     }
-    remembers = rule.chopped or (rule.hold == "real" and chip.hold_unsettled) or rule.memory != rule.calibrate
+    remembers = rule.chopped or rule.memory != rule.calibrate
     plain_drivers = not any(each.levels or each.slew_limit for each in network.elements) and all(
         network.plastic[block.edges].all() for block in layers.blocks if block.learns
     )
     is_linear = (rule.rule, rule.every, rule.calibrate, rule.hold) in linear
-    rates = (on_edges(network.signed_rates, block.edges) for block in layers.blocks)
+    return is_linear and plain_drivers and not (remembers or condition.errors == "random_sign")
+
+
+def can_be_summed(layers: Layers, condition: Condition, chip: Chip) -> bool:
+    """Whether a batch's moves are a sum of terms on `chip`, as long as nothing clips."""
+    remembers = condition.correction.hold == "real" and chip.hold_unsettled
+    rates = (on_edges(layers.network.signed_rates, block.edges) for block in layers.blocks)
     flickers = chip.flicker_noise > _MOST_FLICKER or (chip.flicker_noise and any(np.ptp(each) for each in rates))
-    return is_linear and plain_drivers and not (remembers or flickers or condition.errors == "random_sign")
+    return is_linear_rule(layers, condition) and not (remembers or flickers)
 
 
 class _Stages:
@@ -160,20 +168,14 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
             if not weights.any() or (values is not None and not values.any()):
                 continue
             is_uniform = values is not None and (values == values[0]).all()
-            table.append(
-                (
-                    power,
-                    kelvin_power,
-                    UNIFORM if is_uniform else RANDOM if values is None else used,
-                    *(noise or (0, -1, 0)),
-                )
-            )
+            plane = UNIFORM if is_uniform else RANDOM if values is None else used
+            table.append((power, kelvin_power, plane, *(noise or _NO_FLICKER)))
             all_weights.append(weights * values[0] if is_uniform else weights)
             if values is not None and not is_uniform:
                 planes.append(block.plane(values, layers.dtype))
                 used += block.size
         if len(table) == firsts[-1]:  # A block that learns at a rate of zero still leaks.
-            table.append((0, 0, UNIFORM, 0, -1, 0))
+            table.append((0, 0, UNIFORM, *_NO_FLICKER))
             all_weights.append(0 * _FREE)
         firsts.append(len(table))
         extremes.append(stages.extremes())
@@ -190,7 +192,7 @@ def pack_terms(layers: Layers, chip: Chip, condition: Condition | None, stored: 
         amplifier_rail=float(chip.rails or np.inf),
         multiplier_rail=chip.rails / VOLTS_PER_RATE or np.inf,
         gate_limits=np.reshape(limits, (-1, 3)),
-        pending=layers.zeros(layers.blocks[-1].start + layers.blocks[-1].size),
+        pending=layers.zeros(layers.plane_size),
         rows=layers.zeros(most, np.diff(layers.starts).max()),
         columns=layers.zeros(most, columns),
         factors=layers.zeros(most, 1 + READINGS, BUNDLE, columns),

@@ -54,7 +54,7 @@ class Mesh(NamedTuple):
     """Shape (twins, DIODE_ROWS, nodes)."""
     exponential: bool
     leak: float
-    """S from every node to ground."""
+    """S from every node to its diode's REFERENCE, or to ground if it has none."""
     couplings: Reals
     """S, shape (twins, entries). Each coupling starts at its STORED, as a plain matrix."""
     totals: Reals

@@ -26,12 +26,13 @@ from numba_kernels.references import by_reference
 from numba_kernels.vector_maths import exp, log
 from numba_kernels.views import matrix_view
 
-TOLERANCES = {4: 2e-6, 8: 1e-12}
-"""By the bytes of a number: the error that a state may keep, as a share of the bundle's largest unknown voltage."""
+# In float32 and float64, the error that a state may keep, as a share of the bundle's largest unknown voltage.
+_SINGLE, _DOUBLE = 2e-6, 1e-12
 # Sweeps that gain less than this share each are left to Newton's method.
 _LEAST_GAIN = 1e-3
 _MAX_SWEEPS = 50_000
-_SINGLE, _DOUBLE = TOLERANCES.values()
+# So are states beyond this many volts, whose squares and sums could overflow float32 unseen.
+_LARGEST_VOLTAGE = 1e12
 # Rows of a drive, as in `OutputDrive`. Its shape is (3, bundle, padded outputs).
 HELD, VOLTAGE, CURRENT = range(3)
 
@@ -108,8 +109,9 @@ def _sweep(
         for column in range(-(-mesh.sizes[layer] // each)):
             total, diode = vectors(mesh.totals[twin])[first + column], vectors(mesh.diodes[twin]) + (first + column)
             resistance, share = 1.0 / total, total / (total + diode[field.CONDUCTANCE * apart])
+            leaking = mesh.leak * diode[field.REFERENCE * apart]
             for index in range(column, count * stride, stride):
-                current, is_driven = vectors(inflow)[index], driven and layer == last
+                current, is_driven = vectors(inflow)[index] + leaking, driven and layer == last
                 if is_driven:
                     current += vectors(drive[CURRENT])[index]
                 new = _with_diode(mesh.exponential, diode, apart, current * resistance, total, share)
@@ -156,7 +158,7 @@ def settle(mesh: Mesh, sweeps: Sweeps, twin: int, state: Reals, count: int, driv
     tolerance, rounding = (_SINGLE, 2.0**-22) if state.itemsize == 4 else (_DOUBLE, 2.0**-51)
     for _ in range(_MAX_SWEEPS if sweeps.gains[twin] >= _LEAST_GAIN else 0):
         step, size = _sweep(mesh, sweeps, twin, state, count, drive, driven)
-        if any_lane(size == np.inf):
+        if any_lane(size > _LARGEST_VOLTAGE):
             return False
         if not any_lane(step > max(tolerance * sweeps.gains[twin], rounding) * largest(size, state)):
             return True

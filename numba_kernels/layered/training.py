@@ -122,7 +122,7 @@ def _run_steps(
                 return UNSETTLED
         if epoch == schedule.epochs:
             break
-        if epoch >= 0 and course.shuffles and (position == 0 or step == start):
+        if epoch >= 0 and course.shuffles and position == 0:
             shuffle(course.sequence, course.order, splat(course.shuffle_key), schedule.earlier_epochs + epoch)
         count, window = _bundle_size(mesh, schedule, length, step, stop), schedule.earlier_windows + step
         if not prepared:
@@ -196,5 +196,8 @@ def train_layers(
     start: int,
     stop: int,
 ) -> int:
-    """Run steps `start` to `stop`, as `train_windows` counts them, and return why it ended."""
+    """Run steps `start` to `stop`, as `train_windows` counts them, and return why it ended.
+
+    A call that starts within an epoch needs the `course` of the call before, which holds the epoch's order.
+    """
     return _run_steps(mesh, sweeps, reader, bundle, terms, course, edgewise, correct, schedule, start, stop)

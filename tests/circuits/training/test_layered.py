@@ -1,6 +1,8 @@
 """The dense solver and its summed rule, held to the sparse Newton solver and the per-edge signal chain."""
 
 import dataclasses
+import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -232,6 +234,39 @@ def test_a_loss_that_overflows_fails_the_run():
     training = trained(lesson=lesson)
     assert training.status[0] == "not_finite"
     assert np.isnan(training.gates).all()
+
+
+def test_a_node_with_only_a_diode_leaks_to_its_source(sparse):
+    plain = network()
+    node, edges = plain.edges[-1, 0], plain.edges.copy()
+    edges[-1, 1] = 10
+    circuit = dataclasses.replace(plain, edges=edges).without_edges(np.flatnonzero((edges[:-1] == node).any(axis=1)))
+    assert layer_search.find_layers(circuit)
+    voltages = circuits.solve(circuit, 2.0, task().inputs)
+    np.testing.assert_allclose(voltages[:, node], circuit.constants[10])
+    np.testing.assert_allclose(voltages, sparse(circuits.solve, circuit, 2.0, task().inputs), rtol=0, atol=1e-9)
+
+
+def test_voltages_whose_squares_overflow_float32_give_no_result(monkeypatch):
+    monkeypatch.setattr(layered, "SINGLE_PRECISION_EDGES", 0)
+    assert trained(lesson=circuits.Task(1e22 * task().inputs, task().targets)).status[0] == "not_converged"
+
+
+def test_the_layers_do_not_outlive_their_network():
+    circuit = network()
+    assert layer_search.find_layers(circuit).blocks is layer_search.find_layers(circuit).blocks
+    watched = weakref.ref(circuit)
+    del circuit
+    gc.collect()
+    assert watched() is None
+
+
+def test_ideal_parts_that_go_edge_by_edge_need_room_for_it(monkeypatch):
+    circuit = network((2000,))
+    monkeypatch.setattr(circuits.checks.machine, "memory", lambda: 5e7)
+    trained(circuit, epochs=0)
+    with pytest.raises(circuits.InputError, match="GB of memory"):
+        trained(circuit, epochs=0, condition="chopped")
 
 
 def test_other_shapes_are_left_to_the_sparse_solver():
