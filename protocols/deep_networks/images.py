@@ -1,6 +1,7 @@
 """Labelled images: from a folder of IDX files, or drawn at random."""
 
 import hashlib
+import itertools
 import math
 import re
 from dataclasses import dataclass
@@ -60,20 +61,26 @@ def read_idx(path: Path, dimensions: int) -> NDArray[np.uint8]:
     return np.frombuffer(content, np.uint8, offset=start).reshape(shape)
 
 
-def _find(folder: Path, part: str, kind: str) -> Path:
-    name = re.compile(rf"(?!\.)(.*[-_.])?{_PARTS[part]}[-_.]{kind}[-_.]idx\d[-_.]ubyte(\.gz)?", re.IGNORECASE)
+def _find(folder: Path) -> list[Path]:
+    """Each part's images and then its labels. All four are sought to one depth, so that two sets are never mixed."""
+    wanted, listed = list(itertools.product(_PARTS, ("images", "labels"))), list[Path]()
     for depth in ("*", "*/*", "*/*/*"):
-        paths = sorted(path for path in folder.glob(depth) if name.fullmatch(path.name) and path.is_file())
+        listed += sorted(path for path in folder.glob(depth) if "ubyte" in path.name.lower() and path.is_file())
         # Downloads often keep the packed file beside the unpacked one.
-        paths = [path for path in paths if path.with_suffix("") not in paths or path.suffix.lower() != ".gz"]
+        listed = [path for path in listed if path.suffix.lower() != ".gz" or path.with_suffix("") not in listed]
+        names = (rf"(?i)(?!\.)(.*[-_.])?{_PARTS[part]}[-_.]{kind}[-_.]idx\d[-_.]ubyte(\.gz)?" for part, kind in wanted)
+        found = [[path for path in listed if re.fullmatch(name, path.name)] for name in names]
+        if all(found):
+            break
+    for (part, kind), paths in zip(wanted, found, strict=True):
         if len(paths) > 1:
             raise InputError(
                 f"Both {paths[0]} and {paths[1]} could hold the {part} {kind}. Give a folder with one set."
             )
-        if paths:
-            return paths[0]
-    example = f"{'train' if part == 'training' else 't10k'}-{kind}-idx{3 if kind == 'images' else 1}-ubyte.gz"
-    raise InputError(f"{folder} has no {part} {kind}. They should be in a file named like {example}.")
+        if not paths:
+            example = f"{'train' if part == 'training' else 't10k'}-{kind}-idx{3 if kind == 'images' else 1}-ubyte.gz"
+            raise InputError(f"{folder} has no {part} {kind}. They should be in a file named like {example}.")
+    return [paths[0] for paths in found]
 
 
 def read_images(folder: Path | None) -> ImageSet:
@@ -86,9 +93,8 @@ def read_images(folder: Path | None) -> ImageSet:
     folder = files.as_path(folder or DEBIAN_FOLDER)
     if not folder.is_dir():
         raise InputError(f"--data is {folder}, but must be a folder that holds the four IDX files.")
-    parts = []
-    for part in _PARTS:
-        paths = _find(folder, part, "images"), _find(folder, part, "labels")
+    parts, found = [], _find(folder)
+    for paths in (found[:2], found[2:]):
         parts.append((read_idx(paths[0], 3), read_idx(paths[1], 1)))
         if len(parts[-1][0]) != len(parts[-1][1]):
             raise InputError(

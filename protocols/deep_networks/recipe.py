@@ -45,7 +45,7 @@ def volts(lesson: Lesson) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ImageRecipe:
     """One network for images of `shape`, and one way to teach it."""
 
     shape: tuple[int, ...]

@@ -59,7 +59,7 @@ def _results(runs: pd.DataFrame, chance: float) -> Section:
     faulty = runs[runs["condition"] != "clean"]
     if 0 < len(faulty) < len(runs) and runs["seed"].nunique() > 1:
         cases = means.drop("clean", level="condition").index
-        gaps = pd.Series([gates.points(gates.excess(runs, *case, "clean")) for case in cases], cases)
+        gaps = pd.Series([gates.points(gates.excess(runs, size, name, "clean")) for size, name in cases], cases)
         caption = "Points of test error above ideal parts, with 95% intervals over paired seeds."
         blocks.append(Table(caption, _by_size(gaps, faulty)))
     return Section("Errors as the network grows", blocks)

@@ -11,7 +11,7 @@ from analysis import Findings
 from circuits.checks import require_memory
 from protocols.deep_networks import gates, report, work
 from protocols.deep_networks.images import ImageSet, made_up_images, read_images
-from protocols.deep_networks.recipe import Lesson, Recipe
+from protocols.deep_networks.recipe import ImageRecipe, Lesson
 from protocols.deep_networks.settings import Settings
 from protocols.runner import Runner, Unit
 
@@ -19,7 +19,7 @@ VALIDATION_SHARE, MOST_TRIAL_IMAGES = 1 / 6, 20_000
 Case = tuple[int, str]
 
 
-def _cost(recipe: Recipe, condition: str) -> float:
+def _cost(recipe: ImageRecipe, condition: str) -> float:
     return (recipe.hidden + 30) * (1 if condition == "clean" else 8 if recipe.first_layer == "learning" else 3)
 
 
@@ -30,7 +30,9 @@ def _load(settings: Settings) -> ImageSet:
     return dataclasses.replace(images, training=images.training[order[: settings.images]])
 
 
-def _trials(settings: Settings, images: ImageSet, recipes: dict[int, list[Recipe]], runner: Runner) -> pd.DataFrame:
+def _trials(
+    settings: Settings, images: ImageSet, recipes: dict[int, list[ImageRecipe]], runner: Runner
+) -> pd.DataFrame:
     """One epoch of every recipe, from initial gates and on a chip that no final run uses."""
     fitting = round((1 - VALIDATION_SHARE) * len(images.training))
     lesson = Lesson(images.training[: min(fitting, MOST_TRIAL_IMAGES)], images.training[fitting:])
@@ -50,7 +52,7 @@ def _trials(settings: Settings, images: ImageSet, recipes: dict[int, list[Recipe
     return pd.DataFrame(rows, columns=["hidden", "condition", "first_layer", "rate", "validation_error"])
 
 
-def _final_runs(settings: Settings, images: ImageSet, chosen: dict[Case, Recipe], runner: Runner) -> pd.DataFrame:
+def _final_runs(settings: Settings, images: ImageSet, chosen: dict[Case, ImageRecipe], runner: Runner) -> pd.DataFrame:
     lesson, runs = Lesson(images.training, images.test), list(itertools.product(chosen, range(settings.seeds)))
     units = [
         Unit(
@@ -88,7 +90,9 @@ def run(settings: Settings, runner: Runner) -> Findings:
     runner.folder.pin("data", images.digest())
     shape, choices = images.training.pixels.shape[1:], list(itertools.product(settings.first_layers, settings.rates))
     recipes = {
-        hidden: [Recipe(shape, images.classes, hidden, settings.patch, *choice, settings.margin) for choice in choices]
+        hidden: [
+            ImageRecipe(shape, images.classes, hidden, settings.patch, *choice, settings.margin) for choice in choices
+        ]
         for hidden in sorted(settings.hidden)
     }
     edges = max(own[0].edge_count for own in recipes.values())

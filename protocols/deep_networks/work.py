@@ -6,7 +6,7 @@ import numpy as np
 
 import circuits
 from circuits import Parts, Run
-from protocols.deep_networks.recipe import Lesson, Recipe, volts
+from protocols.deep_networks.recipe import ImageRecipe, Lesson, volts
 from protocols.deep_networks.settings import Settings
 from protocols.runner import Arrays
 
@@ -23,7 +23,7 @@ def parts_for(settings: Settings, windows: int, exposure: float) -> Parts:
     return settings.choose_parts(dataclasses.replace(parts, **changes))
 
 
-def learn(settings: Settings, lesson: Lesson, recipe: Recipe, condition: str, name: str, epochs: int) -> Arrays:
+def learn(settings: Settings, lesson: Lesson, recipe: ImageRecipe, condition: str, name: str, epochs: int) -> Arrays:
     """The `name` keys the initial gates, the chip and the order. A failed run answers as if it had learnt nothing."""
     parts = parts_for(settings, epochs * len(lesson.taught), recipe.exposure)
     training = circuits.train(

@@ -64,6 +64,14 @@ def test_a_wrong_file_is_named(tmp_path, place, content, message):
         reader.read_images(tmp_path)
 
 
+def test_half_a_set_is_not_completed_from_another(tmp_path):
+    write(write(tmp_path), lambda name: f"other/{name}")
+    for name in NAMES[2:]:
+        (tmp_path / name).unlink()
+    with pytest.raises(InputError, match=r"Both .* and .*other"):
+        reader.read_images(tmp_path)
+
+
 def test_missing_and_ambiguous_sets(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="has no training images"):
         reader.read_images(tmp_path)

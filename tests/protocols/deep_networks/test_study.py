@@ -7,7 +7,7 @@ import pytest
 from circuits import InputError
 from protocols.command import parse, run_study
 from protocols.deep_networks import gates, images, study
-from protocols.deep_networks.recipe import Recipe
+from protocols.deep_networks.recipe import ImageRecipe
 from protocols.deep_networks.settings import Settings
 
 
@@ -45,7 +45,7 @@ def test_test_labels_change_nothing_but_the_test_error(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("patch", [None, 3])
 def test_the_recipe_counts_its_edges_and_its_patches_cover_the_image(patch):
-    recipe = Recipe((6, 5), 4, 25, patch)
+    recipe = ImageRecipe((6, 5), 4, 25, patch)
     network = recipe.network
     assert recipe.edge_count == network.edge_count
     assert set(network.sources) <= set(network.edges[:, 0])
@@ -55,9 +55,9 @@ def test_the_recipe_counts_its_edges_and_its_patches_cover_the_image(patch):
 
 def test_networks_beyond_the_limits_are_refused():
     with pytest.raises(InputError, match="--patch is 6"):
-        Recipe((6, 5), 4, 10, 6)
+        ImageRecipe((6, 5), 4, 10, 6)
     with pytest.raises(InputError, match="edges with 16,000 hidden nodes"):
-        Recipe((28, 28), 10, 16_000, None)
+        ImageRecipe((28, 28), 10, 16_000, None)
 
 
 @pytest.mark.parametrize(
