@@ -53,7 +53,8 @@ def results_path(settings: StudySettings) -> Path:
     if settings.out is not None:
         return Path(settings.out)
     protocol = settings.protocol() | {name: os.path.realpath(path) for name, path in settings.input_paths().items()}
-    suffix = "" if settings.is_frozen() else "-" + hashlib.sha256(repr(protocol).encode()).hexdigest()[:6]
+    is_plain = settings.is_frozen() and not settings.input_paths()
+    suffix = "" if is_plain else "-" + hashlib.sha256(repr(protocol).encode()).hexdigest()[:6]
     return Path("results", settings.study + suffix)
 
 

@@ -83,7 +83,8 @@ def _method(settings: Settings, images: ImageSet, runs: pd.DataFrame, trials: pd
         grid = grid.map("{:.1f}".format).rename(index=condition_label, level="condition")
         blocks += [
             "Every condition chose from the same recipes, by one epoch on other gates and another chip. A recipe is a "
-            "first layer that learns or stays fixed, and a multiple of the nominal learning rate.",
+            "first layer that learns or stays fixed, and a multiple of the nominal learning rate. A short trial "
+            "gives offsets less time to act, and so favours high rates.",
             Table(
                 "The chosen recipes.", _by_size(first["first_layer"] + ", " + first["rate"].map("{:g}".format), runs)
             ),

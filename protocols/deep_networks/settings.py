@@ -1,7 +1,7 @@
 """The options of the deep-network study."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -57,3 +57,7 @@ class Settings(PartOptions, StudySettings):
         self.require_range("rates", 0, 1000, above=True)
         self.require_range("margin", 0, 1000, above=True)
         self.choose_parts(self.parts)
+
+    def is_frozen(self) -> bool:
+        """The protocol is the same on any set of images."""
+        return StudySettings.is_frozen(replace(self, data=None))

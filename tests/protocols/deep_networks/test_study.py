@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from circuits import InputError
-from protocols.command import parse, run_study
+from protocols.command import parse, results_path, run_study
 from protocols.deep_networks import gates, images, study
 from protocols.deep_networks.recipe import ImageRecipe
 from protocols.deep_networks.settings import Settings
@@ -51,6 +51,11 @@ def test_the_recipe_counts_its_edges_and_its_patches_cover_the_image(patch):
     assert set(network.sources) <= set(network.edges[:, 0])
     fixed = dataclasses.replace(recipe, first_layer="fixed").network
     assert set(fixed.edges[fixed.plastic, 1]) == set(network.output_nodes)
+
+
+def test_other_images_are_frozen_too_and_get_their_own_folder(tmp_path):
+    assert Settings(data=tmp_path).is_frozen() and not Settings(data=tmp_path, epochs=2).is_frozen()
+    assert results_path(Settings(data=tmp_path)) != results_path(Settings())
 
 
 def test_networks_beyond_the_limits_are_refused():
