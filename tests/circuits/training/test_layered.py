@@ -118,7 +118,7 @@ def signed_root(edge):
         *({"condition": name} for name in ("cds", "autozero", "chopped", "matched_noise", "recalibration")),
         {"correction": Correction(signed_root, memory=1)},
     ],
-    ids=str,
+    ids=lambda options: options.get("condition", "own_rule"),
 )
 def test_other_rules_and_errors_go_edge_by_edge(sparse, edgewise_runs, options):
     options = {**options, "parts": circuits.ORDINARY_PARTS, "exposure": 2e-4}
